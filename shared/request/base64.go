@@ -7,6 +7,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	textencoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/azroll/azroll/shared/field"
 )
@@ -26,6 +31,9 @@ func base64Type(row field.Row) valueType {
 			data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
 			if err != nil {
 				return nil, fmt.Errorf("is not valid base64: its length or = padding is wrong; if it is plain text, put it in a file and name that with %s", name+fileSuffix)
+			}
+			if isFileName(text, data) {
+				return nil, fmt.Errorf("must be base64, but looks like the name of a file; to send a file, name it with %s", name+fileSuffix)
 			}
 			return data, checkBytes(data, row)
 		},
@@ -54,12 +62,41 @@ func hasWords(text string) bool {
 	return false
 }
 
+// isFileName tells config/cloudinit, which would decode, from the base64 of a few
+// binary bytes, in which about two letters of five are capitals.
+func isFileName(text string, decoded []byte) bool {
+	const longestName = 255
+	text = strings.TrimSpace(text)
+	if len(text) > longestName || strings.ContainsAny(text, "+=") || utf8.Valid(decoded) {
+		return false
+	}
+	capitals := 0
+	for _, r := range text {
+		if unicode.IsUpper(r) {
+			capitals++
+		}
+	}
+	return capitals*4 < len(text)
+}
+
+// cloudInit matches the first line by which cloud-init knows what it was given.
+var cloudInit = regexp.MustCompile(`^(#cloud-|#!|#include|## *template:|(?i:content-type|mime-version):)`)
+
+// hidesCloudInit reports whether a byte order mark, as Windows editors write one,
+// comes before a first line that Linux must see.
+func hidesCloudInit(data []byte) bool {
+	text, _, _ := transform.Bytes(textencoding.BOMOverride(transform.Nop), data) // What it could decode will do.
+	return cloudInit.Match(text) && !cloudInit.Match(data)
+}
+
 func checkBytes(data []byte, row field.Row) error {
 	switch {
 	case len(data) == 0 && row.Clearable:
 		return fmt.Errorf("is empty; to clear it, write %s: null", row.Name)
 	case len(data) == 0:
 		return errors.New("is empty")
+	case hidesCloudInit(data):
+		return errors.New("is saved as UTF-16, or with a byte order mark, which hides its first line from cloud-init and the shell; save it as UTF-8 without the mark")
 	case row.Max > 0 && len(data) > row.Max:
 		return fmt.Errorf("is %d bytes before encoding, over Azure's limit of %d", len(data), row.Max)
 	}

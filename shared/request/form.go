@@ -96,6 +96,9 @@ func intForm(least, most int) form[int] {
 			if digits == nil {
 				return 0, errForm
 			}
+			if digits[2] == ".000" {
+				return 0, errors.New("ends in .000, which may stand for a thousand or for a decimal point; write it without the dot")
+			}
 			n, err := strconv.Atoi(digits[1])
 			if err != nil || n < least || n > most {
 				return 0, errForm

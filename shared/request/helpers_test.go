@@ -32,9 +32,11 @@ var madeUp = field.Table{
 }
 
 var files = fstest.MapFS{
-	"init.yaml": {Data: []byte("\xef\xbb\xbfa\r\n\xff")},
-	"empty.txt": {},
-	"big.bin":   {Data: make([]byte, 64<<10+1)},
+	"init.yaml":  {Data: []byte("\xef\xbb\xbfa\r\n\xff")},
+	"utf16.yaml": {Data: []byte("\xff\xfe#\x00c\x00l\x00o\x00u\x00d\x00-\x00c\x00")},
+	"marked.sh":  {Data: []byte("\xef\xbb\xbf#!/bin/sh\n")},
+	"empty.txt":  {},
+	"big.bin":    {Data: make([]byte, 64<<10+1)},
 }
 
 var parser = request.Parser{

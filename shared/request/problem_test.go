@@ -10,6 +10,8 @@ import (
 
 const plainText = "must be base64, but looks like plain text; encode it, or put it in a file and name that with user_data_file"
 
+const hiddenFirstLine = "is saved as UTF-16, or with a byte order mark, which hides its first line from cloud-init and the shell; save it as UTF-8 without the mark"
+
 // mistakes are requests with one mistake, and the one message for it.
 var mistakes = []struct{ text, want string }{
 	// The file.
@@ -53,6 +55,7 @@ var mistakes = []struct{ text, want string }{
 	{head + "set: {instances: 1001}", "line 3: set.instances: must be a whole number from 0 to 1000"},
 	{head + "set: {instances: -1}", "line 3: set.instances: must be a whole number from 0 to 1000"},
 	{head + "set: {instances: 2.5}", "line 3: set.instances: must be a whole number from 0 to 1000"},
+	{head + "set: {instances: 1.000}", "line 3: set.instances: ends in .000, which may stand for a thousand or for a decimal point; write it without the dot"},
 	{poolHead + "set: {mode: root}", "line 3: set.mode: must be one of System, User"},
 	{head + "set: {source_image_reference: [{}, {}]}", "line 3: set.source_image_reference: takes one block, but this is a list of 2"},
 	{head + "set:\n  source_image_reference: {offer: a, sku: b}\n  source_image_id: " + image,
@@ -65,6 +68,11 @@ var mistakes = []struct{ text, want string }{
 	{head + "set:\n  user_data:\n    #cloud-config\n    packages: [git]", "line 4: set.user_data: " + plainText},
 	{head + "set: {user_data: apt update now}", "line 3: set.user_data: " + plainText},
 	{head + "set: {user_data: aGk}", "line 3: set.user_data: is not valid base64: its length or = padding is wrong; if it is plain text, put it in a file and name that with user_data_file"},
+	{head + "set: {custom_data: config/cloudinit}", "line 3: set.custom_data: must be base64, but looks like the name of a file; to send a file, name it with custom_data_file"},
+	{head + "set: {user_data: /etc/shop/Init01}", "line 3: set.user_data: must be base64, but looks like the name of a file; to send a file, name it with user_data_file"},
+	{head + "set: {custom_data_file: utf16.yaml}", "line 3: set.custom_data_file: " + hiddenFirstLine},
+	{head + "set: {custom_data_file: marked.sh}", "line 3: set.custom_data_file: " + hiddenFirstLine},
+	{head + "set: {custom_data: //4jACEA}", "line 3: set.custom_data: " + hiddenFirstLine},
 	{head + "set: {user_data: {key_vault_secret_id: x}}", "line 3: set.user_data: is not a secret, so it cannot come from Key Vault"},
 	{head + "set:\n  user_data: aGk=\n  user_data_file: init.yaml", "line 5: set.user_data_file: cannot be given beside user_data, on line 4; keep one"},
 	{head + "set: {user_data_file: gone.sh}", "line 3: set.user_data_file: cannot read the file: open gone.sh: file does not exist"},
