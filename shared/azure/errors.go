@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/azroll/azroll/shared/rollout"
 )
 
 // An Error is a call that Azure answered with a failure.
@@ -36,7 +38,8 @@ func newError(reply Reply) *Error {
 	e := &Error{Status: reply.Status, Code: body.Get("code").Str, Message: cmp.Or(explain(body), http.StatusText(reply.Status))}
 	if e.Status == http.StatusTooManyRequests {
 		const unstated = time.Minute
-		e.Message, e.RetryAfter = "too many calls", cmp.Or(reply.RetryAfter(), unstated)
+		e.Message = "too many calls"
+		e.RetryAfter = min(cmp.Or(reply.RetryAfter(), unstated), rollout.LongestWait)
 		e.OwnLimit = strings.HasSuffix(body.Get("details.0.target").Str, "Resource")
 	}
 	return e

@@ -127,11 +127,11 @@ func (r Reply) Remaining() int {
 // RetryAfter is how long the reply asks the caller to wait, or zero.
 func (r Reply) RetryAfter() time.Duration {
 	value := r.Header.Get("Retry-After")
-	if seconds, err := strconv.Atoi(value); err == nil {
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
 		return time.Duration(seconds) * time.Second
 	}
 	if at, err := http.ParseTime(value); err == nil && !r.Date().IsZero() {
-		return at.Sub(r.Date())
+		return max(0, at.Sub(r.Date()))
 	}
 	return 0
 }

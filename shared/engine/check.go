@@ -109,19 +109,17 @@ func (e *Engine) putOff(ctx context.Context, c checkUp, until time.Time) error {
 		return nil
 	}
 	// Events may bring a check that is far off forward again.
-	now, send := e.clock.Now(), false
+	now := e.clock.Now()
 	far := until.Sub(now) > 5*time.Minute
-	err := e.changeWatch(ctx, c.Target, func(w *watch) bool {
-		if send = !far && !w.Due.After(now); send {
-			w.Due = until
-		} else if !w.Due.After(now) {
+	return e.bookCheck(ctx, c, func(w *watch) bool {
+		switch {
+		case w.Due.After(now):
+		case far:
 			w.Due = never
+		default:
+			w.Due, w.Unsent = until, true
 		}
 		w.Again = true
 		return true
 	})
-	if err != nil || !send {
-		return err
-	}
-	return e.scheduleCheck(ctx, c.Target, c.Seen, until)
 }

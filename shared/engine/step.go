@@ -153,11 +153,14 @@ func (e *Engine) act(ctx context.Context, r *run, sends []*rollout.Operation, se
 		}
 		receipts[i] = receipt
 	}
-	if throttled != nil {
-		if err := e.shareThrottle(ctx, r.Target, throttled); err != nil {
-			return err
-		}
+	// A lost receipt costs a write's proof, and a lost throttle only one more call.
+	if err := e.saveReceipts(ctx, r, sends, receipts, throttled); err != nil || throttled == nil {
+		return err
 	}
+	return e.shareThrottle(ctx, r.Target, throttled)
+}
+
+func (e *Engine) saveReceipts(ctx context.Context, r *run, sends []*rollout.Operation, receipts []rollout.Receipt, throttled *azure.Error) error {
 	return untilSaved(func() error {
 		stored, err := e.loadRun(ctx, r.Name, r.Target)
 		if err != nil {

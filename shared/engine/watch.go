@@ -37,6 +37,8 @@ type watch struct {
 	Seen string `json:"seen,omitempty"`
 	// Due is when the check that events have asked for comes.
 	Due time.Time `json:"due,omitzero"`
+	// Unsent is true until the queue is known to have taken that check.
+	Unsent bool `json:"unsent,omitempty"`
 	// Written is the time of the event that named Drift.ChangedBy.
 	Written time.Time `json:"written,omitzero"`
 	// Again is true if the last check left something undone.
@@ -105,26 +107,46 @@ func (e *Engine) Notice(ctx context.Context, h Hint) error {
 	}
 	// While a run has the target, a write is most likely its own.
 	othersWrite := h.Wrote && h.By != "" && len(l.value.Queue) == 0
-	now, due := e.clock.Now(), never
-	err = e.changeWatch(ctx, h.Target, func(w *watch) (changed bool) {
-		if due = never; !h.Wrote && !w.OptedIn && !w.Drift.Checked.IsZero() {
+	now := e.clock.Now()
+	return e.bookCheck(ctx, checkUp{Target: h.Target}, func(w *watch) bool {
+		if !h.Wrote && !w.OptedIn && !w.Drift.Checked.IsZero() {
 			return false // Only a write, of its tags, could opt it in.
 		}
-		if changed = othersWrite && h.Time.After(w.Written) && (h.By != w.Drift.ChangedBy || h.Time.Sub(w.Written) > gatherFor); changed {
+		newWriter := othersWrite && h.Time.After(w.Written) && (h.By != w.Drift.ChangedBy || h.Time.Sub(w.Written) > gatherFor)
+		if newWriter {
 			w.Drift.ChangedBy, w.Written = h.By, h.Time
 		}
-		if w.Due.IsZero() || now.Sub(w.Due) > 5*time.Minute {
-			if due = now.Add(gatherFor); due.Before(w.Drift.Checked.Add(checkEvery)) {
-				due = w.Drift.Checked.Add(checkEvery)
-			}
-			w.Due = due
+		if !w.Due.IsZero() && now.Sub(w.Due) <= 5*time.Minute {
+			return newWriter
 		}
-		return changed || !due.IsZero()
+		w.Due, w.Unsent = now.Add(gatherFor), true
+		if soonest := w.Drift.Checked.Add(checkEvery); w.Due.Before(soonest) {
+			w.Due = soonest
+		}
+		return true
 	})
-	if err != nil || due.IsZero() {
+}
+
+// bookCheck is [Engine.changeWatch] for a change that may book a check. It sends
+// any booking that the queue is not known to have, so a caller that is repeated
+// after a failed send makes up for it.
+func (e *Engine) bookCheck(ctx context.Context, c checkUp, change func(*watch) bool) error {
+	var booked watch
+	err := e.changeWatch(ctx, c.Target, func(w *watch) bool {
+		changed := change(w)
+		booked = *w
+		return changed
+	})
+	if err != nil || !booked.Unsent || booked.Due.IsZero() {
 		return err
 	}
-	return e.scheduleCheck(ctx, h.Target, "", due)
+	if err := e.scheduleCheck(ctx, c.Target, c.Seen, booked.Due); err != nil {
+		return err
+	}
+	return e.changeWatch(ctx, c.Target, func(w *watch) bool {
+		w.Unsent = false
+		return w.Due.Equal(booked.Due)
+	})
 }
 
 // A checkUp asks for a direct read of a target.

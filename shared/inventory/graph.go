@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/azroll/azroll/shared/azure"
+	"github.com/azroll/azroll/shared/rollout"
 )
 
 const (
@@ -92,7 +93,8 @@ func (g *graph) noteQuota(header http.Header) {
 	g.left, g.reset = left, quotaWindow
 	var hours, minutes, seconds time.Duration
 	if _, err := fmt.Sscanf(header.Get("x-ms-user-quota-resets-after"), "%d:%d:%d", &hours, &minutes, &seconds); err == nil {
-		g.reset = max(hours*time.Hour+minutes*time.Minute+seconds*time.Second, time.Second)
+		stated := hours*time.Hour + minutes*time.Minute + seconds*time.Second
+		g.reset = min(max(stated, time.Second), rollout.LongestWait)
 	}
 	if g.wait = 0; left < queriesPerPage {
 		g.wait = g.reset

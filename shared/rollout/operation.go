@@ -114,6 +114,7 @@ func (r *Run) Record(id int, receipt Receipt, now time.Time) {
 		return // A later step has already given the operation up.
 	}
 	op := r.Ops[i]
+	receipt.Wait = min(receipt.Wait, LongestWait)
 	stage := r.Stage(op.Course, op.Stage)
 	accepted := op.Status == Intended && (receipt.Status == InFlight || receipt.Status == Completed)
 	op.Status, op.Error, op.PollAt = receipt.Status, receipt.Error, now.Add(max(receipt.Wait, pollEvery))

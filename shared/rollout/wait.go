@@ -10,6 +10,10 @@ import (
 // a person, unless health_timeout is longer.
 const leastPatience = 10 * time.Minute
 
+// LongestWait caps what Azure or Kubernetes can ask a run to wait, so that one
+// wrong reply does not stall it. No limit of theirs is counted over a longer time.
+const LongestWait = 30 * time.Minute
+
 // Wait reports a run that cannot move until something else does. Past its
 // patience it pauses, since a person is needed.
 func (r *Run) Wait(reason *plan.Reason, due, now time.Time) {
@@ -44,7 +48,7 @@ func (r *Run) outOfPatience(reason *plan.Reason, now time.Time) bool {
 func (r *Run) Throttled(until, now time.Time) {
 	// Retry-After buys one call, and a look may need several.
 	const more = 5 * time.Second
-	until = later(until, now.Add(time.Duration(r.Throttles)*more))
+	until = later(until, now.Add(min(time.Duration(r.Throttles)*more, LongestWait)))
 	r.Moved, r.Throttles = until, r.Throttles+1
 	reason := plan.Because(plan.Throttled, "Azure is throttling calls until %s", until.Format(time.TimeOnly+" MST"))
 	if r.Hold != nil {
