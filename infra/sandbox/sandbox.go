@@ -212,6 +212,7 @@ func (s *Sandbox) Env() []string {
 		settings.EnvBus + "=" + s.URL + busPath,
 		settings.EnvQueue + "=" + settings.DefaultName,
 		settings.EnvController + "=",
+		settings.EnvStorage + "=",
 	}
 }
 

@@ -49,6 +49,7 @@
 //	remove ID                 someone else deletes a target, such as remove $SETS/web
 //	publish FILE [N]          Event Grid delivers the file, or N copies over the next minute
 //	restart                   replace the engine with a new one
+//	lose-state                do that, and empty its store and its queue, as on a new CI runner
 //	crash before|after CALL   kill it at the next call that fits, such as 'POST .*/reimage'
 //	lose N                    lose the next N messages that the engine sends
 //	redeliver DURATION        from now on, deliver each message again that much later

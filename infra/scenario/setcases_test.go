@@ -70,7 +70,7 @@ func (c setCase) really(truth string) setCase { c.truth = truth; return c }
 
 var setCases = []setCase{
 	plain("sku", `"Standard_D4s_v5"`, "sku.name", aRestart).really("size=Standard_D4s_v5"),
-	plain("instances", "3", "sku.capacity", noCost),
+	plain("instances", "3", "sku.capacity", noCost).forGood(), // The set has data disks.
 	plain("source_image_reference.publisher", `"Contoso"`, inImage+".publisher", aBlindReimage).really("image~^contoso/"),
 	plain("source_image_reference.offer", `"noble"`, inImage+".offer", aBlindReimage).really("image~/noble/"),
 	plain("source_image_reference.sku", `"pro-gen2"`, inImage+".sku", aBlindReimage).really("image~/pro-gen2$"),

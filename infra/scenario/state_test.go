@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -28,9 +29,13 @@ import (
 )
 
 var rewriteSample = flag.Bool("rewrite-unreleased-state", false,
-	"record "+samplePath+" anew; never use this once its format has been released, since users then hold such state")
+	"record "+unreleasedSample+" anew; never use this once its format has been released, since users then hold such state")
 
-const samplePath = "testdata/state/format-1.json"
+// There is a sample of each format.
+const (
+	releasedSample   = "testdata/state/format-1.json"
+	unreleasedSample = "testdata/state/format-2.json"
+)
 
 // A savedState is a store in mid-flight, and how to bring Azure to the same moment
 // without an engine.
@@ -102,13 +107,13 @@ func recordSample(t *testing.T) {
 		Now:    w.Clock.Now(),
 		Rows:   dumpRows(t, w.Store, partitions),
 	}, "", "  ")
-	must(t, errors.Join(err, os.WriteFile(samplePath, append(data, '\n'), 0o600)))
+	must(t, errors.Join(err, os.WriteFile(unreleasedSample, append(data, '\n'), 0o600)))
 }
 
-func readSample(t *testing.T) savedState {
+func readSample(t *testing.T, path string) savedState {
 	t.Helper()
 	var s savedState
-	data, err := os.ReadFile(samplePath)
+	data, err := os.ReadFile(path)
 	must(t, errors.Join(err, json.Unmarshal(data, &s)))
 	return s
 }
@@ -147,13 +152,20 @@ func replayWrite(t *testing.T, w *rehearsal.World, c cloud.Call) {
 	}
 }
 
-// TestStateOfFormat1IsFinished holds every later engine to the state that users have.
-func TestStateOfFormat1IsFinished(t *testing.T) {
+// TestStateOfEachFormatIsFinished holds every later engine to the state that users have.
+func TestStateOfEachFormatIsFinished(t *testing.T) {
 	if *rewriteSample {
 		recordSample(t)
 	}
 	t.Parallel()
-	w, ctx := readSample(t).restore(t), t.Context()
+	for _, path := range []string{releasedSample, unreleasedSample} {
+		t.Run(filepath.Base(path), func(t *testing.T) { finishSample(t, readSample(t, path).restore(t)) })
+	}
+}
+
+func finishSample(t *testing.T, w *rehearsal.World) {
+	t.Helper()
+	ctx := t.Context()
 	for _, name := range []string{"pool", "set", "waves"} {
 		view, err := w.Observer.Status(ctx, name)
 		must(t, errors.Join(err, expect(view.Summary, []string{"state=running"})))
@@ -188,7 +200,7 @@ func TestStateOfFormat1IsFinished(t *testing.T) {
 
 func TestNewerStateIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
-	s := readSample(t)
+	s := readSample(t, releasedSample)
 	for i, r := range s.Rows {
 		s.Rows[i].Stored = bytes.Replace(r.Stored, []byte(`"format": 1`), []byte(`"format": 999`), 1)
 	}

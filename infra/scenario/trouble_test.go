@@ -16,13 +16,14 @@ import (
 
 // troubles are what Azure, the platform and other people do.
 var troubles = map[string]command{
-	"inject":    (*story).inject,
-	"remove":    (*story).remove,
-	"publish":   (*story).publish,
-	"restart":   func(s *story, _ []string) error { return s.Restart() },
-	"crash":     (*story).crash,
-	"lose":      (*story).lose,
-	"redeliver": (*story).redeliver,
+	"inject":     (*story).inject,
+	"remove":     (*story).remove,
+	"publish":    (*story).publish,
+	"restart":    func(s *story, _ []string) error { return s.Restart() },
+	"lose-state": func(s *story, _ []string) error { return s.LoseState() },
+	"crash":      (*story).crash,
+	"lose":       (*story).lose,
+	"redeliver":  (*story).redeliver,
 }
 
 func (s *story) inject(args []string) error {

@@ -495,6 +495,10 @@ components:
         health: {type: string}
         undrained: {type: boolean}
         checks: {type: array, items: {$ref: "#/components/schemas/Check"}}
+        running: {type: integer, description: How many machines run. The window is a part of them.}
+        removes: {type: integer, description: How many machines Azure chooses and deletes for a lower count.}
+        losses: {type: array, items: {type: string}, description: What is gone for good.}
+        restores: {type: array, items: {type: string}, description: What an earlier rollout left suspended and this one puts back.}
         irreversible: {type: array, items: {type: string}}
         notes: {type: array, items: {type: string}}
         estimate: {$ref: "#/components/schemas/Duration"}

@@ -13,23 +13,49 @@ import (
 // Check adds to a plan whether a pool can be drained, and refuses the plan if a
 // pod could never leave, would have nowhere to go, or would be lost.
 func Check(t *plan.Target, c Cluster, j Job, keeps Destination) {
-	const check, most = "drain", 10
-	nodes, on := c.Pool(j.Pool), c.tenants()
 	homes, guards := c.homes(j, keeps), c.guards()
-	var problems []string
+	check(t, c, j.Pool, func(p *Pod, from Node) []string { return c.obstacles(t, p, from, homes, guards.of(p)) })
+}
+
+// CheckConsent is [Check] for a pool of which AKS drains some nodes of its choice.
+// It refuses only what would be lost.
+func CheckConsent(t *plan.Target, c Cluster, pool string) {
+	if len(c.Nodes) > 0 {
+		check(t, c, pool, func(p *Pod, _ Node) []string { return []string{unconsented(p, t.Strategy)} })
+	}
+}
+
+func check(t *plan.Target, c Cluster, pool string, obstacles func(p *Pod, from Node) []string) {
+	const check, most = "drain", 10
+	on := c.tenants()
+	var problems, bare, scratch []string
 	// Replicas share their faults, so one pod speaks for each workload.
 	told := map[Workload]bool{}
-	for _, n := range nodes {
+	for _, n := range c.Pool(pool) {
 		for _, p := range on[n.Name] {
-			if p.leaving() || told[p.Workload] {
+			switch {
+			case p.leaving():
+				continue
+			case p.bare():
+				bare = append(bare, p.String())
+			case p.EmptyDir:
+				scratch = append(scratch, p.String())
+			}
+			if told[p.Workload] {
 				continue
 			}
-			for _, problem := range c.obstacles(t, p, n, homes, guards.of(p)) {
+			for _, problem := range obstacles(p, n) {
 				if problem != "" && !slices.Contains(problems, problem) {
 					problems, told[p.Workload] = append(problems, problem), !p.bare()
 				}
 			}
 		}
+	}
+	if bare != nil {
+		t.Lose("%s, which no controller recreates", plan.Name("pod", bare))
+	}
+	if scratch != nil {
+		t.Lose("the emptyDir data of %s", plan.Name("pod", scratch))
 	}
 	if len(problems) == 0 {
 		t.Check(check, plan.Passed, "")
@@ -38,7 +64,7 @@ func Check(t *plan.Target, c Cluster, j Job, keeps Destination) {
 	if more := len(problems) - most; more > 0 {
 		problems = append(problems[:most], fmt.Sprintf("and %d more", more))
 	}
-	detail := fmt.Sprintf("pool %s cannot be drained: %s", j.Pool, strings.Join(problems, "; "))
+	detail := fmt.Sprintf("pool %s cannot be drained: %s", pool, strings.Join(problems, "; "))
 	t.Refuse(plan.CannotDrain, "%s", detail)
 	t.Check(check, plan.Failed, detail)
 }

@@ -2,6 +2,7 @@ package drain
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/azroll/azroll/shared/rollout"
@@ -55,17 +56,17 @@ func (j Job) cordon(n Node) []rollout.Action {
 	return []rollout.Action{{Verb: VerbCordon, Arg: j.Owner}}
 }
 
-// Uncordon is the stage that undoes an owner's cordons on a pool, or on every
+// Uncordon is the stage that undoes the owners' cordons on a pool, or on every
 // pool if pool is empty.
-func Uncordon(name string, c Cluster, pool, owner string) rollout.Stage {
+func Uncordon(name string, c Cluster, pool string, owners ...string) rollout.Stage {
 	stage := rollout.Stage{Name: name, Noun: noun}
 	for _, n := range c.Nodes {
 		if pool != "" && !strings.EqualFold(n.Pool, pool) {
 			continue
 		}
 		u := rollout.Unit{ID: n.Name, Zone: n.Zone}
-		if n.Cordoned && n.CordonedBy != "" && n.CordonedBy == owner {
-			u.Todo = []rollout.Action{{Verb: VerbUncordon, Arg: owner}}
+		if n.Cordoned && n.CordonedBy != "" && slices.Contains(owners, n.CordonedBy) {
+			u.Todo = []rollout.Action{{Verb: VerbUncordon, Arg: n.CordonedBy}}
 		}
 		stage.Units = append(stage.Units, u)
 	}

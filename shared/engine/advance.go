@@ -39,8 +39,11 @@ func (r *record) advance() {
 		slices.ContainsFunc(r.Slots, func(s slot) bool { return s.Report.State == rollout.Paused && !r.owesRollback(&s) })
 	planned := !slices.ContainsFunc(r.Slots, func(s slot) bool { return s.waiting() && s.Report.Digest == "" })
 	begun := slices.ContainsFunc(r.Slots, func(s slot) bool { return s.Want.Turn > 0 })
-	if digest := r.digest(-1); planned && !begun && r.Expect != "" && digest != r.Expect && !slices.ContainsFunc(r.Slots, slot.broke) {
-		r.Refusal = plan.Because(plan.PlanChanged, "the plan's digest is now %s, not %s; review the new plan", digest, r.Expect)
+	if planned && !begun && r.Expect != "" && !r.Matched && !slices.ContainsFunc(r.Slots, slot.broke) {
+		digest := r.digest(-1)
+		if r.Matched = digest == r.Expect; !r.Matched {
+			r.Refusal = plan.Because(plan.PlanChanged, "the plan's digest is now %s, not %s; review the new plan", digest, r.Expect)
+		}
 	}
 	switch {
 	case r.rollingBack():
@@ -105,13 +108,14 @@ func (r *record) wave() int {
 // awaitsApproval reports whether a wave has a run left whose present plan needs
 // an approval that it does not have.
 func (r *record) awaitsApproval(wave int) bool {
-	return slices.ContainsFunc(r.inWave(wave), func(s *slot) bool {
-		return s.waiting() && s.Report.Approval && s.Want.Approved != s.Report.Digest
-	})
+	return slices.ContainsFunc(r.inWave(wave), (*slot).unapproved)
 }
 
 // approvable returns the wave that waits for an approval now, or -1.
 func (r *record) approvable() int {
+	if at := slices.IndexFunc(r.Slots, func(s slot) bool { return s.Report.Revised && s.unapproved() }); at >= 0 {
+		return r.Slots[at].Wave
+	}
 	wave := r.wave()
 	if wave < 0 || r.Refusal != nil || r.lastOf(rollout.Rollback, rollout.Cancel) >= 0 || !r.awaitsApproval(wave) ||
 		slices.ContainsFunc(r.Slots, func(s slot) bool { return s.broke() || s.waiting() && s.Report.Digest == "" }) {

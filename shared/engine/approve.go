@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/azroll/azroll/shared/plan"
+	"github.com/azroll/azroll/shared/rollout"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -21,18 +23,32 @@ func (e *Engine) approve(rec *record, s service.Steering) *plan.Reason {
 		return plan.Because(plan.WrongState, "nothing waits for an approval")
 	case rec.Deployed && !e.deployed:
 		return plan.Because(plan.NotAuthorized, "only the controller can verify an approver; set AZROLL_CONTROLLER")
-	case rec.Deployed && (s.By == "" || samePerson(s.By, rec.Summary.By) || samePerson(s.By, rec.RetriedBy)):
-		return plan.Because(plan.NotAuthorized, "the approver must be someone other than who submitted it")
+	case rec.Deployed && (s.By == "" || slices.ContainsFunc(rec.askers(), func(by string) bool { return samePerson(s.By, by) })):
+		return plan.Because(plan.NotAuthorized, "the approver must be someone other than who submitted it, amended it or ordered its rollback")
 	case s.Digest != rec.digest(wave):
 		return plan.Because(plan.PlanChanged, "the plan of %s has the digest %s, not %q; review it, and approve that", rec.waveName(wave), rec.digest(wave), s.Digest)
 	}
 	for _, slot := range rec.inWave(wave) {
-		if slot.waiting() {
+		if slot.waiting() || slot.Report.Revised {
 			slot.Want.Approved = slot.Report.Digest
 		}
 	}
 	rec.Approvals = append(rec.Approvals, approval{wave, service.Approval{By: s.By, At: e.clock.Now(), Digest: s.Digest}})
 	return nil
+}
+
+// askers returns who has asked for the plans that wait for an approval.
+func (r *record) askers() []string {
+	var askers []string
+	if !r.rollingBack() {
+		askers = []string{r.Summary.By, r.RetriedBy}
+	}
+	for _, o := range r.Orders {
+		if len(o.Strategy) > 0 || o.Verb == rollout.Rollback {
+			askers = append(askers, o.By)
+		}
+	}
+	return askers
 }
 
 // samePerson compares verified callers by the object ID after their name, since

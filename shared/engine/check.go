@@ -86,7 +86,7 @@ func (e *Engine) checkMustWait(ctx context.Context, id resource.ID) (time.Time, 
 	held, err := e.loadThrottle(ctx, id.Subscription)
 	if err != nil {
 		return never, err
-	} else if now.Before(held.value.Until) {
+	} else if waiting(held.value.Until, now) {
 		return held.value.Until, nil
 	}
 	l, err := e.loadLock(ctx, id)

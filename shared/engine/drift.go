@@ -121,6 +121,10 @@ func (e *Engine) audit(ctx context.Context, id resource.ID, t *target, wanted *r
 	if s.err = err; err == nil {
 		s.Result, s.err = kind.Plan(ctx, plan.Input{Target: id, Request: r, Deployed: e.deployed, Ledger: t.Ledger, Audit: true})
 	}
+	var stray *plan.Finding
+	if s.err == nil {
+		stray, s.err = e.strayNote(ctx, id, s.Result)
+	}
 	switch refusal, deletes := s.Target.Refusal, wanted != nil && wanted.Action == request.Delete; {
 	case s.err != nil:
 		found(plan.Unreadable, "%v", s.err)
@@ -134,13 +138,16 @@ func (e *Engine) audit(ctx context.Context, id resource.ID, t *target, wanted *r
 		found(plan.ModelDiffers, "%s still exists, and %s deletes it", id.Short(), against)
 	default:
 		// What azroll applied says nothing once another tool owns the model.
-		if changes := s.Target.Changes; len(changes) > 0 && (wanted != nil || !s.Target.Audit.Owner.KeepsModel) {
+		if changes := s.Target.Changes; len(changes) > 0 && (wanted != nil || !s.Target.Owner.KeepsModel) {
 			found(plan.ModelDiffers, "%s differ from %s", plan.Count(len(changes), "field"), against)
 			if s.findings[0].Changes = changes; len(changes) == 1 {
 				s.findings[0].Message = fmt.Sprintf("%s differs from %s", changes[0].Field, against)
 			}
 		}
 		s.findings = append(s.findings, s.Target.Audit.Findings...)
+		if stray != nil {
+			s.findings = append(s.findings, *stray)
+		}
 	}
 	return s
 }

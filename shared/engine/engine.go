@@ -37,6 +37,8 @@ type Kind interface {
 	// Survey reads the target and describes the rest of the run's course.
 	// glance allows it to read the machines alone.
 	Survey(ctx context.Context, run *rollout.Run, glance bool) (rollout.Work, error)
+	// Undo says what a rollback of the run would write, without reading anything.
+	Undo(run *rollout.Run) (plan.Undo, error)
 	// Send makes an operation's one call.
 	Send(ctx context.Context, run *rollout.Run, op *rollout.Operation, secrets field.Secrets) (rollout.Receipt, error)
 	// Poll asks how an operation stands.

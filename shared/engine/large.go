@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/rollout"
 	"github.com/azroll/azroll/shared/store"
 )
@@ -69,7 +70,11 @@ func (e *Engine) loadBrief(ctx context.Context, r *run) (brief, error) {
 	if err != nil {
 		return brief{}, err
 	}
-	return brief{terms: rec.value.terms, slot: rec.value.slotOf(r.Target), alone: len(rec.value.Slots) == 1}, nil
+	return rec.value.brief(r.Target), nil
+}
+
+func (r *record) brief(id resource.ID) brief {
+	return brief{terms: r.terms, slot: r.slotOf(id), alone: len(r.Slots) == 1}
 }
 
 // A rollCall asks a rollout to hear from its runs.

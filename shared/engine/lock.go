@@ -26,6 +26,9 @@ func (l *lock) position(r *run) int {
 	return slices.IndexFunc(l.Queue, func(h holder) bool { return h.Name == r.Name && h.Target.Key() == r.Target.Key() })
 }
 
+// inLine reports whether a run belongs in its target's queue.
+func (r *run) inLine() bool { return r.Released && !r.Aside && !r.State.Ended() }
+
 // place puts a run that has its turn in the queue, and takes any other out. It
 // returns the run that has just got the lock, if any.
 func (l *lock) place(r *run) *holder {
@@ -34,7 +37,7 @@ func (l *lock) place(r *run) *holder {
 		had = l.Queue[0]
 	}
 	own := holder{Name: r.Name, Target: r.Target, Baking: r.Baking()}
-	switch at, wanted := l.position(r), r.Released && !r.State.Ended(); {
+	switch at, wanted := l.position(r), r.inLine(); {
 	case wanted && at < 0:
 		l.Queue = append(l.Queue, own)
 	case wanted:

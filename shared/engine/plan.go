@@ -59,40 +59,23 @@ func (e *Engine) preview(ctx context.Context, r request.Request, s slot, pins []
 	if err != nil {
 		return plan.Result{}, err
 	}
-	result, err := e.planTarget(ctx, r, s, plan.Input{Deployed: e.deployed, Ledger: t.value.Ledger, Pins: pins})
+	p := proposal{
+		brief:  brief{terms: terms{Request: r, Deployed: e.deployed}, slot: s},
+		target: &t.value,
+		draft:  e.draftRequest(plan.Input{Ledger: t.value.Ledger, Pins: pins}),
+	}
+	result, err := e.admit(ctx, p)
 	if err != nil {
 		return plan.Result{}, fmt.Errorf("read %s: %w", s.Target.Short(), err)
 	}
+	noted, err := e.heldByNote(ctx, p.asked(), result.Note)
 	switch queue := l.value.Queue; {
 	case len(queue) > 0 && queue[0].Name != r.Name:
 		result.Target.Note("Rollout %s has the target. This one would wait for it, and then be planned again.", queue[0].Name)
+	case noted != nil:
+		result.Target.Note("The rollout would wait, since %s.", noted.Message)
 	case len(queue) == 0 && result.Busy != "":
 		result.Target.Note("The rollout would wait, since %s.", result.Busy)
-	}
-	return result, nil
-}
-
-// planTarget adds to a kind's plan the rules that hold for every kind.
-func (e *Engine) planTarget(ctx context.Context, r request.Request, s slot, in plan.Input) (plan.Result, error) {
-	kind, err := e.kind(s.Target)
-	if err != nil {
-		return plan.Result{}, err
-	}
-	in.Target, in.Request = s.Target, r.For(s.Wave, s.Target)
-	result, err := kind.Plan(e.sizes.Lend(ctx, e.clock.Now()), in)
-	if err != nil {
-		return plan.Result{}, err
-	}
-	t, wave := &result.Target, r.AsWaves()[s.Wave]
-	t.Wave = wave.Name
-	// The controller deletes nothing without an approval, and nobody need approve of nothing.
-	t.Approval = (t.Approval || wave.Approval || in.Deployed && r.Action == request.Delete) && !t.Empty()
-	if t.Refusal == nil {
-		t.CheckWindows(e.clock.Now())
-	}
-	// A plan that failed one check, as a reader's does, still shows the others.
-	if t.Refusal == nil || len(t.Checks) > 0 {
-		err = e.alerts.Check(ctx, kind.Azure(), t, e.clock.Now())
 	}
 	return result, err
 }

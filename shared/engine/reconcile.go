@@ -104,11 +104,13 @@ func (e *Engine) direct(ctx context.Context, rec *record, s *slot, rouse rousing
 		}
 	}
 	for _, order := range rec.Orders[r.Has.Orders:s.Want.Orders] {
-		r.reinstate(order)
-		r.Obey(order, now)
+		r.obey(order, now)
 	}
-	if !r.Released && r.Preview != nil && r.Hold == nil && !r.State.Ended() {
+	if r.awaitsTurn() && r.Hold == nil && !r.State.Ended() {
 		r.awaitTurn(now) // A resume does not give it one.
+	}
+	if r.Proposed != nil && r.Proposed.Digest == s.Want.Approved && r.State == rollout.Waiting {
+		r.Release(now)
 	}
 	if s.Want.Stop && !r.State.Ended() {
 		if r.CutBake(now); r.Writes == 0 && r.Course == rollout.Forward && !r.Baking() {
@@ -142,15 +144,23 @@ func (e *Engine) newRun(rec *record, s *slot, before *run) run {
 	if r.Follows = r.Earlier != nil; r.Follows {
 		earlier := before.Run
 		r.Before = cmp.Or(before.Before, &earlier)
+		r.Reach, r.Secretive = before.Reach, before.Secretive
 		r.Bake.Passed = r.Before.Bake.Passed
+		if r.Before.Plan != nil && r.Before.State != rollout.RolledBack {
+			r.Lasting = r.Before.Plan.Irreversible
+		}
 	}
 	return r
 }
 
-// reinstate lets a rollback undo the attempt before a retry that has no plan to go back on.
-func (r *run) reinstate(order rollout.Order) {
-	if order.Verb == rollout.Rollback && r.Before != nil {
-		r.Run, r.Before, r.Preview, r.Released = *r.Before, nil, nil, true
+// obey carries out an order, which may void what waits for an approval.
+func (r *run) obey(order rollout.Order, now time.Time) {
+	if order.Verb == rollout.Rollback {
+		r.reinstate()
+		r.reopen()
+	}
+	if r.Obey(order, now); r.Amending || r.Course == rollout.Stop {
+		r.Proposed = nil
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
@@ -76,6 +77,8 @@ type record struct {
 	Slots     []slot     `json:"slots,omitempty"`
 	Approvals []approval `json:"approvals,omitempty"`
 	RetriedBy string     `json:"retried_by,omitempty"`
+	// Matched is true once its first plans were those that the submitter expected.
+	Matched bool `json:"matched,omitempty"`
 	// Refusal is why a rollout whose targets were all planned does not start.
 	Refusal *plan.Reason `json:"refusal,omitempty"`
 	// Load is what the rollout last told each subscription of its runs there.
@@ -158,7 +161,23 @@ type run struct {
 	Released bool `json:"released,omitempty"`
 	// Preview is its plan while it waits for that.
 	Preview *plan.Target `json:"preview,omitempty"`
-	Alerts  alerted      `json:"alerts,omitzero"`
+	// Reviewed is the [plan.Target.Content] of its last plan.
+	Reviewed string `json:"reviewed,omitempty"`
+	// Proposed is the plan of an amendment or a rollback, while it waits for an approval.
+	Proposed *plan.Target `json:"proposed,omitempty"`
+	// Cleared is the course that the run has been admitted to.
+	Cleared rollout.Course `json:"cleared,omitempty"`
+	// Reach is the most that any attempt does to a machine, and so what a rollback does.
+	Reach field.Action `json:"reach,omitempty"`
+	// Lasting is what earlier attempts did that cannot be undone.
+	Lasting []string `json:"lasting,omitempty"`
+	// Aside is true while it waits for another rollout's undo note to go. It then has
+	// no place in the target's queue, where it would hold up whatever removes the note.
+	Aside bool `json:"aside,omitempty"`
+	// Fixed and Secretive are those of the [plan.Result].
+	Fixed     []string `json:"fixed,omitempty"`
+	Secretive bool     `json:"secretive,omitempty"`
+	Alerts    alerted  `json:"alerts,omitzero"`
 	// Wake numbers the one wake-up that is not stale.
 	Wake   int        `json:"wake"`
 	Logged int        `json:"logged"`
@@ -173,4 +192,9 @@ type run struct {
 	HasSecrets bool `json:"has_secrets,omitempty"`
 }
 
-func (r *run) shownPlan() *plan.Target { return cmp.Or(r.Plan, r.Preview) }
+func (r *run) shownPlan() *plan.Target {
+	if r.Proposed != nil && !r.State.Ended() {
+		return r.Proposed
+	}
+	return cmp.Or(r.Plan, r.Preview)
+}

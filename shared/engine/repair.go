@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,10 +36,14 @@ func (e *Engine) respond(ctx context.Context, stored *row[target], seen sighting
 	if seen.err != nil || seen.Target.Refusal != nil {
 		return "", "", nil
 	}
-	id, owner := seen.Target.ID, audit.Owner
-	if audit.Baseline != nil {
+	id, owner := seen.Target.ID, seen.Target.Owner
+	outdated := t.Release != "" && t.HashVersion != plan.HashVersion
+	if outdated { // The model is taken for the one that was last rolled.
+		t.Release, t.HashVersion = seen.Release, plan.HashVersion
+	}
+	if audit.Baseline != nil || outdated {
 		// A conflict means that a run has ended meanwhile, with a ledger of its own.
-		t.ID, t.Ledger = id, *audit.Baseline
+		t.ID, t.Ledger = id, *cmp.Or(audit.Baseline, &t.Ledger)
 		if err := e.commit(ctx, targetPart(id), stored.put()); err != nil {
 			return "", "", ignoreConflict(err)
 		}
@@ -79,6 +84,8 @@ func (e *Engine) whyNotRepair(t *target, seen sighting, w watch) string {
 		return "not repaired, since the release " + seen.Pins[failed].Version + " has failed here before"
 	case len(recent(w.Repairs, e.clock.Now())) >= mostRepairs:
 		return fmt.Sprintf("not repaired again, since another writer keeps undoing it: %d repairs in a week have not held", mostRepairs)
+	case seen.has(plan.UnownedNote):
+		return "not repaired, since only a person can tell that the rollout of the undo note is over"
 	case !seen.has(plan.ModelDiffers) && !seen.has(plan.LeftoverPool) && seen.Target.Action == field.None:
 		return "not repaired, since azroll leaves those machines alone"
 	}
@@ -91,6 +98,11 @@ func (e *Engine) repair(bare request.Request, t *target, seen sighting) request.
 	r := bare
 	if slices.ContainsFunc(seen.findings, func(f plan.Finding) bool { return f.Changes != nil && f.Machines == nil }) {
 		r = t.Applied
+		// The consent to lose data was for what the plan showed then.
+		r.Strategy.Force, r.Strategy.DeleteEmptyDirData = false, false
+		if stated := r.Strategy.MaxDisruption; stated != nil && *stated == field.Replace {
+			r.Strategy.MaxDisruption = nil
+		}
 		r.Set = slices.DeleteFunc(slices.Clone(r.Set), func(s field.Setting) bool {
 			return e.tables[r.Target.Type].Must(s.Field).Inline(s.Value) || slices.Contains(seen.Target.Audit.Ignored, s.Field)
 		})

@@ -13,7 +13,7 @@ import (
 )
 
 // format is the version of everything that the engine stores.
-const format = 1
+const format = 2
 
 // A row is a stored value and the version at which it was read.
 type row[T any] struct {
@@ -62,11 +62,15 @@ func loadSome[T any](ctx context.Context, s store.Store, partition, prefix strin
 
 func decode[T any](stored store.Record) (*row[T], error) {
 	r := &row[T]{name: stored.Row, version: stored.Version}
-	if found := gjson.GetBytes(stored.Value, "format").Int(); found > format {
+	found := gjson.GetBytes(stored.Value, "format").Int()
+	if found > format {
 		return nil, fmt.Errorf("a newer azroll wrote this state (format %d; this version reads %d), so upgrade azroll", found, format)
 	}
 	if err := codec.Decode(stored.Value, &envelope[T]{Value: &r.value}); err != nil {
 		return nil, fmt.Errorf("the stored record %s is damaged: %w", stored.Row, err)
+	}
+	if old, ok := any(&r.value).(migrator); ok && found == 1 {
+		old.migrate()
 	}
 	return r, nil
 }

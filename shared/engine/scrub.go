@@ -15,6 +15,9 @@ import (
 // errorCode finds the code with which the azure package ends each message.
 var errorCode = regexp.MustCompile(`\([\w ]+\)$`)
 
+// machineOutput matches a message in which Azure quotes what ran on a machine.
+var machineOutput = regexp.MustCompile(`(?i)VM ?(Extension|Application|Agent)|OS ?Provisioning|RunCommand|processing (an )?extension|cloud-init|\bstd(out|err)\b|exit (status|code)|enable failed`)
+
 // A scrubber removes a run's secrets from what Azure says during one step.
 // Those in Key Vault are never stored, so it reads them when it first has a
 // message that could echo them.
@@ -33,6 +36,10 @@ type scrubber struct {
 func (s *scrubber) message(ctx context.Context, text string) string {
 	if text == "" {
 		return ""
+	}
+	// A script may print any part of a secret in any form, which no search finds.
+	if s.run.Secretive && machineOutput.MatchString(text) {
+		return strings.TrimSpace("the machine's own output is withheld, since it may hold a secret; read it in the machine's instance view in Azure " + errorCode.FindString(text))
 	}
 	if !s.recalled {
 		s.recalled, s.blind = true, vault.Recall(ctx, s.azure, s.run.Pins, s.secrets)
@@ -55,12 +62,12 @@ func (s *scrubber) failure(ctx context.Context, err error) string {
 	return s.message(ctx, err.Error())
 }
 
-// work scrubs the accounts of faulted units, in which a kind may quote Azure.
+// work adds to the account of each unit what its kind quotes of Azure.
 func (s *scrubber) work(ctx context.Context, work rollout.Work) {
 	for _, stage := range work.Stages {
 		for i := range stage.Units {
-			if u := &stage.Units[i]; u.Faulted {
-				u.Why = s.message(ctx, u.Why)
+			if u := &stage.Units[i]; u.Quote != "" {
+				u.Why += ": " + s.message(ctx, u.Quote)
 			}
 		}
 	}

@@ -39,15 +39,17 @@ type report struct {
 	Resting  bool          `json:"resting,omitempty"`
 	Wrote    bool          `json:"wrote,omitempty"`
 	// Digest is that of its plan, and Approval whether that plan needs one.
-	Digest   string    `json:"digest,omitempty"`
-	Approval bool      `json:"approval,omitempty"`
-	Bake     time.Time `json:"bake,omitzero"`
+	Digest   string `json:"digest,omitempty"`
+	Approval bool   `json:"approval,omitempty"`
+	// Revised is true if that plan is an amendment or a rollback of one that has begun.
+	Revised bool      `json:"revised,omitempty"`
+	Bake    time.Time `json:"bake,omitzero"`
 }
 
 func (r *run) report() report {
 	rep := report{Has: r.Has, State: r.State, Reason: r.Reason, Released: r.Released, Resting: r.Due.IsZero(), Wrote: r.Writes > 0 || r.Follows}
-	if p := r.shownPlan(); p != nil {
-		rep.Digest, rep.Approval = p.Digest, p.Approval
+	if p := r.shownPlan(); p != nil && !r.previewLapsed() {
+		rep.Digest, rep.Approval, rep.Revised = p.Digest, p.Approval, p == r.Proposed
 	}
 	if r.Baking() {
 		rep.Bake = r.Bake.Until
@@ -67,6 +69,11 @@ func (s slot) over() bool   { return s.Report.State.Ended() && !s.behind() }
 // waiting reports whether the run has yet to be let go.
 func (s slot) waiting() bool {
 	return !s.Report.State.Ended() && !s.Report.Released && s.Want.Turn == s.Report.Has.Turn
+}
+
+// unapproved reports whether the run's present plan needs an approval that it lacks.
+func (s slot) unapproved() bool {
+	return (s.waiting() || s.Report.Revised) && s.Report.Approval && s.Want.Approved != s.Report.Digest
 }
 
 // working reports whether the run takes one of its wave's parallel places.

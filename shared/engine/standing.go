@@ -18,7 +18,7 @@ func (r *record) standing(slots []slot) (rollout.State, plan.Reason) {
 	}
 	switch kept := slices.ContainsFunc(slots, slot.kept); {
 	case !ended && r.rollingBack():
-		order = []rollout.State{rollout.Paused, rollout.RollingBack}
+		order = []rollout.State{rollout.Paused, rollout.RollingBack, rollout.Waiting}
 		slots = slices.DeleteFunc(slices.Clone(slots), func(s slot) bool { return r.owesRollback(&s) })
 		if !slices.ContainsFunc(slots, slot.working) && r.paused() {
 			return rollout.Paused, *plan.Because(plan.ByOperator, "the rollback is paused")

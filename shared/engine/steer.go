@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/azroll/azroll/shared/field"
@@ -37,6 +36,9 @@ func (e *Engine) Steer(ctx context.Context, name string, s service.Steering) (se
 			if !r.Summary.State.Ended() || len(r.Slots) == 0 {
 				return r.cannot(s.Verb, plan.Because(plan.WrongState, "it is %s; only an ended rollout of a valid request can be retried", r.Summary.State))
 			}
+			if err := e.checkRetry(ctx, r); err != nil {
+				return err
+			}
 			if secrets, err = e.secretsAgain(ctx, r, s); err != nil {
 				return err
 			}
@@ -70,16 +72,19 @@ func (r *record) cannot(verb rollout.Verb, why *plan.Reason) error {
 // undo only a part of the rollout.
 func (e *Engine) checkOrder(ctx context.Context, rec *record, order rollout.Order) error {
 	refusal := plan.Because(plan.WrongState, "its message was not a valid request")
+	var runs []*run
 	for n, s := range rec.Slots {
 		stored, err := e.loadRun(ctx, rec.Summary.Name, s.Target)
 		if err != nil {
 			return err
 		}
 		r := &stored.value
-		r.reinstate(order)
+		if runs = append(runs, r); order.Verb == rollout.Rollback {
+			r.reinstate()
+		}
 		why := r.Check(order)
-		if why == nil && order.Verb == rollout.Rollback && r.State.Ended() {
-			if why, err = e.checkReturn(ctx, rec, r); err != nil {
+		if why == nil && order.Verb == rollout.Rollback {
+			if why, err = e.checkRollback(ctx, rec, r); err != nil {
 				return err
 			}
 		}
@@ -92,6 +97,11 @@ func (e *Engine) checkOrder(ctx context.Context, rec *record, order rollout.Orde
 			return rec.cannot(order.Verb, &placed)
 		case n == 0 || refusal != nil && why.Code != plan.WrongState:
 			refusal = why
+		}
+	}
+	if len(order.Strategy) > 0 {
+		if why := e.checkAmendment(runs, order.Strategy); why != nil {
+			return rec.cannot(order.Verb, why)
 		}
 	}
 	// Between two targets of a rollback no run is unfinished, but the rollout is.
@@ -129,37 +139,6 @@ func (e *Engine) skipOn(ctx context.Context, rec *record, order rollout.Order) (
 		}
 	}
 	return baking, nil
-}
-
-// checkReturn says why an ended run can no longer be rolled back: the target
-// has moved on, and going back would undo or roll someone else's work.
-func (e *Engine) checkReturn(ctx context.Context, rec *record, r *run) (*plan.Reason, error) {
-	l, err := e.loadLock(ctx, r.Target)
-	if err != nil {
-		return nil, err
-	}
-	if len(l.value.Queue) > 0 && l.value.Queue[0].Name != r.Name {
-		return plan.Because(plan.TargetLocked, "rollout %s has the target", l.value.Queue[0].Name), nil
-	}
-	switch seen := e.audit(ctx, r.Target, &target{}, nil); {
-	case seen.err != nil:
-		return nil, fmt.Errorf("read %s: %w", r.Target.Short(), seen.err)
-	case seen.Target.Refusal != nil && seen.Target.Refusal.Code == plan.NotOptedIn:
-		return seen.Target.Refusal, nil
-	case seen.Target.Audit.Owner.KeepsModel && len(rec.requestFor(r.Target).Set) > 0:
-		return plan.Because(plan.OwnerLimit, "another tool owns the model of %s now; change it back there", r.Target.Name), nil
-	}
-	r.Course = rollout.Back
-	work, err := e.kinds[r.Target.Type].Survey(ctx, &r.Run, false)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("read %s: %w", r.Target.Short(), err)
-	case work.Gone != nil:
-		return work.Gone, nil
-	case work.Conflict != nil:
-		return plan.Because(plan.ModelChanged, "%s has changed since; apply a request with the values that you want", r.Target.Name), nil
-	}
-	return nil, nil
 }
 
 // secretsAgain returns the inline secrets for a retry. They were forgotten when

@@ -28,6 +28,7 @@ func (e *Engine) step(ctx context.Context, w wakeUp) error {
 			return err // Without an error, the wake-up is stale.
 		}
 		r, before = &stored.value, stored.value.report()
+		wasInLine := r.inLine()
 		if secrets, err = e.secrets(ctx, r); err != nil {
 			return err
 		}
@@ -35,7 +36,7 @@ func (e *Engine) step(ctx context.Context, w wakeUp) error {
 			return err
 		}
 		r.Wake++
-		return e.saveRun(ctx, stored, r.Released != before.Released || r.Baking() == before.Bake.IsZero())
+		return e.saveRun(ctx, stored, r.inLine() != wasInLine || r.Baking() == before.Bake.IsZero())
 	})
 	if err != nil || r == nil {
 		return err
@@ -61,7 +62,7 @@ func (e *Engine) decide(ctx context.Context, r *run, secrets field.Secrets) ([]*
 		r.Wait(r.Hold, never, now)
 		return nil, nil
 	}
-	if now.Before(r.NotBefore.Add(-time.Second)) {
+	if waiting(r.NotBefore.Add(-time.Second), now) {
 		r.Due = r.NotBefore
 		return nil, nil
 	}
@@ -69,16 +70,23 @@ func (e *Engine) decide(ctx context.Context, r *run, secrets field.Secrets) ([]*
 	if err != nil {
 		return nil, err
 	}
-	if now.Before(held.value.Until) {
+	if waiting(held.value.Until, now) {
 		r.Throttled(held.value.Until, now)
 		return nil, nil
+	}
+	if r.Amending && !r.begun() && r.Hold == nil {
+		r.Plan, r.Stages = nil, nil
 	}
 	if r.Current() == nil { // A run in mid-stage holds the lock and has its plan.
 		if ready, err := e.prepare(ctx, r); !ready {
 			return nil, err
 		}
 	}
+	if ready, err := e.review(ctx, r); !ready {
+		return nil, err
+	}
 	work, err := e.observe(ctx, kind, r, secrets)
+	work.Unapproved = r.unapproved()
 	if work.Reads.Sharers = held.value.sharers(r.Target.Type); err == nil {
 		err = e.listen(ctx, kind.Azure(), r, &work)
 	}

@@ -38,6 +38,10 @@ func suggest(r *run, deployed bool, now time.Time) []service.Suggestion {
 		}
 	}
 	switch {
+	case r.State == rollout.Paused && r.Reason.Code == plan.UndoNote:
+		next = append(next, service.Suggestion{Command: restoreCommand(r.Target), Effect: "put back what the note names, if its rollout is over"})
+		add(rollout.Resume, "", "go on after that, or wait again")
+		add(rollout.Cancel, "", "end it where it stands")
 	case r.State == rollout.Paused:
 		add(rollout.Resume, "", "go on")
 		if failed != "" {

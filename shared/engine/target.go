@@ -17,6 +17,8 @@ type target struct {
 	// on being true. Previous takes its place if it is rolled back.
 	Applied  request.Request `json:"applied,omitzero"`
 	Previous request.Request `json:"previous,omitzero"`
+	// Claims are in the order in which their rollouts last wrote.
+	Claims []claim `json:"claims,omitempty"`
 
 	// Ended counts the runs that have ended here. The last of them was Last,
 	// which rolled Release and ended as Outcome.
@@ -24,6 +26,8 @@ type target struct {
 	Last    string        `json:"last,omitempty"`
 	Release string        `json:"release,omitempty"`
 	Outcome rollout.State `json:"outcome,omitempty"`
+	// HashVersion is that of Release.
+	HashVersion int `json:"hash_version,omitempty"`
 	// Failed holds the versions that were rolled back, and Stuck the rollout that
 	// left the target for a person to decide on. No repair goes past either.
 	Failed []plan.Pin `json:"failed,omitempty"`
@@ -36,11 +40,17 @@ func (e *Engine) loadTarget(ctx context.Context, id resource.ID) (*row[target], 
 
 // remember takes in a run that has ended.
 func (e *Engine) remember(t *target, r *run, b brief) {
-	t.ID, t.Ended, t.Last, t.Release, t.Outcome = r.Target, t.Ended+1, r.Name, r.Model, r.State
+	t.ID, t.Ended = r.Target, t.Ended+1
 	if r.Writes > 0 || r.Ledger.Identity != "" {
 		t.Ledger = r.Ledger
 	}
 	asked := b.Request.For(b.slot.Wave, r.Target)
+	if asked.Action == request.Restore {
+		return // It says nothing of any release.
+	}
+	t.Last, t.Outcome = r.Name, r.State
+	t.Release, t.HashVersion = r.Model, plan.HashVersion
+	t.claim(r, b)
 	switch r.State {
 	case rollout.Succeeded, rollout.Partial:
 		if t.Stuck = ""; b.Origin == "" {
@@ -106,7 +116,7 @@ func (e *Engine) rewatch(ctx context.Context, s slot, rec *record) error {
 		if done && rec.Origin == "" {
 			w.Repairs = nil // A person has settled the dispute with the other writer.
 		}
-		if state == rollout.Succeeded {
+		if state == rollout.Succeeded && asked.Action != request.Restore {
 			w.Drift.Findings, w.Drift.Checked, w.Drift.ChangedBy, w.Drift.Repair = nil, e.clock.Now(), "", ""
 		}
 		return true

@@ -9,6 +9,7 @@ import (
 
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/resource"
+	"github.com/azroll/azroll/shared/rollout"
 )
 
 // A throttle is what the runs in a subscription share of its rate limits.
@@ -21,6 +22,12 @@ type throttle struct {
 
 func (e *Engine) loadThrottle(ctx context.Context, subscription string) (*row[throttle], error) {
 	return load[throttle](ctx, e.store, enginePart, throttleRow+subscription)
+}
+
+// waiting reports whether a wait that Azure asked for is still on. One that ends
+// later than any can, as after a worker's clock was wrong, is void.
+func waiting(until, now time.Time) bool {
+	return now.Before(until) && until.Sub(now) <= 2*rollout.LongestWait
 }
 
 func (t throttle) sharers(of resource.Type) int {
@@ -107,7 +114,7 @@ func (e *Engine) shareThrottle(ctx context.Context, id resource.ID, throttled *a
 	until := e.clock.Now().Add(throttled.RetryAfter)
 	return untilSaved(func() error {
 		held, err := e.loadThrottle(ctx, id.Subscription)
-		if err != nil || !held.value.Until.Before(until) {
+		if err != nil || waiting(held.value.Until, until) {
 			return err
 		}
 		held.value.Until = until

@@ -33,3 +33,18 @@ func place(field, key string) []string {
 	}
 	return append(names, key)
 }
+
+// ImageSubject is the [Subject] of every field that names an image.
+const ImageSubject = "the image"
+
+// Subject returns what a field is about, given its label. Two rollouts that
+// change one subject overwrite each other.
+func Subject(label string) string {
+	switch names := strings.Split(strings.ToLower(label), "."); {
+	case strings.HasPrefix(names[0], "source_image_"):
+		return ImageSubject
+	case names[0] == Extension && len(names) > 1:
+		return Extension + "." + names[1]
+	}
+	return strings.ToLower(label)
+}

@@ -68,7 +68,7 @@ func snapshot(ctx context.Context, c *azure.Client, id resource.ID, action reque
 		switch refusal := azure.Unreadable(err, id); {
 		case refusal == nil:
 			return docs, err
-		case refusal.Code == plan.TargetNotFound && action != request.Update && id.Type == resource.ScaleSet:
+		case refusal.Code == plan.TargetNotFound && action.Lifecycle() && id.Type == resource.ScaleSet:
 			return nil, nil // It is yet to be created, or already deleted.
 		default:
 			return nil, refusal

@@ -3,6 +3,7 @@
 package machine
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -136,12 +137,17 @@ func (v View) health(s Standard) (rollout.Health, string) {
 
 // HasHealthExtension reports whether a list of extensions has Application Health.
 func HasHealthExtension(extensions gjson.Result) bool {
-	for _, e := range extensions.Array() {
-		if strings.HasPrefix(strings.ToLower(e.Get("properties.type").Str), "applicationhealth") {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(extensions.Array(), reportsHealth)
+}
+
+// MayHoldSecrets reports whether a list of extensions has any other. Azure does
+// not show which of them have protected settings.
+func MayHoldSecrets(extensions gjson.Result) bool {
+	return slices.ContainsFunc(extensions.Array(), func(e gjson.Result) bool { return !reportsHealth(e) })
+}
+
+func reportsHealth(extension gjson.Result) bool {
+	return strings.HasPrefix(strings.ToLower(extension.Get("properties.type").Str), "applicationhealth")
 }
 
 // HasAgent reports whether an OS profile provisions the guest agent.

@@ -22,7 +22,6 @@ type Draft struct {
 	Target plan.Target
 
 	in      plan.Input
-	owner   plan.Owner
 	cluster Cluster
 	pools   Pools
 	memo    *Memo
@@ -34,11 +33,14 @@ type Draft struct {
 // NewDraft compares a request with a cluster's pools, and chooses the way.
 func NewDraft(in plan.Input, cluster Cluster, pools Pools, tags plan.Tags) (*Draft, error) {
 	name := strings.ToLower(in.Target.Name)
+	if in.Request.Action == request.Restore {
+		in.Request.TemporaryName = request.AutoName // A pool that is left over must go.
+	}
 	d := &Draft{
 		Target: plan.New(in, Kind), in: in, cluster: cluster, pools: pools,
-		memo: &Memo{Owner: in.Request.Name, Name: name, Guards: map[string]string{}},
+		memo: &Memo{Owner: in.Request.Name, Name: name, HashVersion: plan.HashVersion, Guards: map[string]string{}},
 	}
-	d.owner = d.Target.ReadOwner(in, tags)
+	d.Target.ReadOwner(in, tags)
 	earlier := &Memo{}
 	if in.Earlier != nil {
 		var err error
@@ -60,6 +62,7 @@ func NewDraft(in plan.Input, cluster Cluster, pools Pools, tags plan.Tags) (*Dra
 		return nil, err
 	}
 	d.route(leftover)
+	d.takeOver(leftover)
 	d.inherit(earlier)
 	d.checkRules()
 	return d, nil
@@ -90,7 +93,7 @@ func (d *Draft) findBase(leftover string, earlier *Memo) bool {
 		t.Refuse(plan.TargetNotFound, "cluster %s has no pool %s; it has %s", d.in.Target.Cluster, m.Name, plan.List(slices.Sorted(maps.Keys(d.pools))))
 	}
 	if m.Before != nil && earlier.Before.autoscaled() && earlier.Moves != nil && !earlier.Replaced {
-		m.Before = m.Before.scaledAs(earlier.Before) // In case that attempt could not restore it.
+		m.Before = m.Before.scaledAs(earlier.Before) // In case that attempt could not restore it, and its note is gone.
 	}
 	return m.Before != nil
 }

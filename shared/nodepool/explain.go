@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/field"
-	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 )
 
@@ -35,9 +34,6 @@ func (d *Draft) explain() {
 	}
 	if m.Mend {
 		t.Note("The pool's last operation failed. Writing it again makes AKS resume that.")
-	}
-	if fewer := m.Before.count() - m.After.count(); m.Moves == nil && fewer > 0 {
-		t.Note("AKS drains and deletes %s of its choice.", plan.Count(fewer, "node"))
 	}
 	if m.Moves != nil && m.Before != nil && m.After != nil && len(m.Changes) == 0 && !m.Renames {
 		t.Irreversible = append(t.Irreversible, "an earlier rollout changed the pool, so its previous values are unknown")

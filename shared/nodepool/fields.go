@@ -27,7 +27,7 @@ var surgePattern = field.Like(`\d{1,4}|(100|\d?\d)%`, "a count, such as 3, or a 
 var inPlaceRows = field.Table{
 	{
 		Name: "node_count", Type: field.Int, Path: "properties.count", Max: 1000,
-		Doc: "The number of nodes. While the autoscaler is on, it owns the count.",
+		Doc: "The number of nodes. While the autoscaler is on, it owns the count. To lower it is the action replace.",
 	},
 	{
 		Name: "auto_scaling_enabled", Type: field.Bool, Path: "properties.enableAutoScaling", Clearable: true,

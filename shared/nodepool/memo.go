@@ -5,6 +5,7 @@ import (
 
 	"github.com/azroll/azroll/shared/drain"
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/rollout"
 )
 
@@ -12,7 +13,9 @@ import (
 type Memo struct {
 	// Owner is the rollout, whose name marks the pools and cordons that it makes.
 	Owner string `json:"owner"`
-	Name  string `json:"name"`
+	// Former is the note that the run took over, whose rollout's cordons it lifts too.
+	Former *plan.Note `json:"former,omitempty"`
+	Name   string     `json:"name"`
 	// Spare is the temporary pool, or the pool's new name if Renames is true.
 	Spare   string `json:"spare,omitempty"`
 	Renames bool   `json:"renames,omitempty"`
@@ -34,7 +37,10 @@ type Memo struct {
 
 	// Guards holds a digest of each pool that the run may delete: the one that the
 	// request names, and those that it has made.
-	Guards map[string]string `json:"guards"`
+	Guards      map[string]string `json:"guards"`
+	HashVersion int               `json:"hash_version"`
+	// Breached is true while a pool is known to differ from its guard.
+	Breached bool `json:"breached,omitempty"`
 	// Doomed lists the pools whose deletion may have begun, after which AKS
 	// accepts nothing else for them.
 	Doomed []string `json:"doomed,omitempty"`
@@ -76,4 +82,14 @@ func (m *Memo) wayBack() []move {
 	}
 	// Past the point of no return, whatever has the pool's name must go first.
 	return []move{{From: m.Name, To: m.Spare}, {From: m.Spare, To: m.Name}}
+}
+
+// Undone returns what a rollback would write. One that makes a pool drains the
+// nodes itself.
+func (m *Memo) Undone() plan.Undo {
+	undo := plan.Undo{Changes: field.Inverse(m.Changes)}
+	if len(m.Moves) == 0 {
+		undo.Lower = plan.Lowering("node_count", undo.Changes)
+	}
+	return undo
 }

@@ -83,7 +83,7 @@ func (s *survey) uncordon(pool string) {
 		name = "uncordoning pool " + pool
 	}
 	if s.Kubernetes {
-		s.add(name, func(name string) rollout.Stage { return drain.Uncordon(name, s.Cluster, pool, s.Owner) })
+		s.add(name, func(name string) rollout.Stage { return drain.Uncordon(name, s.Cluster, pool, s.authors()...) })
 	}
 }
 
@@ -137,21 +137,26 @@ func (s *survey) settle(name string) {
 		pool := s.Pools[name]
 		if pool != nil && s.Guards[name] != "" && !s.doomed(name) {
 			settled := s.settled(s.run.Course, name, pool)
-			if settled.autoscaled() != pool.autoscaled() || settled.replaces() != pool.replaces() {
+			if settled.autoscaled() != pool.autoscaled() || (settled.note() == nil) != (pool.note() == nil) {
 				u.Todo = []rollout.Action{{Verb: VerbSettle}}
 			}
 			u.Faulted = pool.failed()
 		}
 		return u.Todo != nil
 	})
+	if last := len(s.work.Stages) - 1; !s.work.More {
+		s.work.Stages[last].Lenient, s.work.Stages[last].Gating = true, rollout.Ungated
+	}
 }
 
 func (m *Memo) settled(course rollout.Course, name string, pool Pool) Pool {
 	switch {
+	case len(m.Moves) == 0 && course == rollout.Forward && !m.After.autoscaled():
+		return pool.unmarked().fixedAt(pool.count()) // The request has switched it off.
 	case !m.marked(pool) && course == rollout.Forward:
-		return pool.scaledAs(m.After)
+		return pool.unmarked().scaledAs(m.After)
 	case !m.marked(pool):
-		return pool.scaledAs(m.Before)
+		return pool.unmarked().scaledAs(m.Before)
 	case course == rollout.Stop && name == m.Spare:
 		return pool.scaledAs(pool.unmarked()) // The tags let a retry find it.
 	}

@@ -26,7 +26,7 @@ func (d *Draft) disruption() field.Action {
 
 // NeedsKubernetes reports whether the plan and its run read the cluster.
 func (d *Draft) NeedsKubernetes() bool {
-	return !d.in.Audit && d.Target.Strategy.Drain != request.ByAKS && (d.memo.Moves != nil || d.disruption() > field.None)
+	return !d.in.Audit && d.Target.Strategy.Drain != request.ByAKS && (d.memo.Moves != nil || d.disruption() > field.None || d.removes() > 0 || d.memo.Former != nil)
 }
 
 // Drains reports whether azroll will cordon and evict.
@@ -51,7 +51,8 @@ func (d *Draft) Finish(cluster drain.Cluster) plan.Result {
 		t.Add(plan.Machine{ID: node.Name, Zone: node.Zone, Action: t.Action, Why: why})
 	}
 	// A temporary name, a new name and action: delete are each the consent to replace.
-	t.Limit(d.owner, max(d.pools[job.Pool].count(), 1), field.Replace)
+	t.Imply(field.Replace)
+	t.Budget(max(d.pools[job.Pool].count(), 1))
 	if t.Action == field.Reimage {
 		d.checkUpgradeSettings()
 		d.checkSpotUpgrade(cluster)
@@ -61,13 +62,13 @@ func (d *Draft) Finish(cluster drain.Cluster) plan.Result {
 	}
 	d.explain()
 	d.estimate(d.pools[job.Pool].count())
+	d.checkLosses(cluster)
 	var pins []plan.Pin
 	if m.NodeImage != "" {
 		pins = []plan.Pin{{Image: "node image", Version: m.NodeImage}}
 	}
-	t.Seal(d.changes, pins)
-	t.Digest = plan.Digest([]string{t.Digest, string(d.in.Request.Action), m.Spare})
-	return plan.Result{Target: *t, Memo: rollout.WriteMemo(m), Busy: d.busy()}
+	t.Seal(d.changes, pins, string(d.in.Request.Action), m.Spare)
+	return plan.Result{Target: *t, Memo: rollout.WriteMemo(m), Busy: d.busy(), Note: m.Former}
 }
 
 // destination describes the nodes that the pods can move to.
@@ -109,7 +110,7 @@ func (d *Draft) Rights() []string {
 	const prefix = "Microsoft.ContainerService/managedClusters/agentPools/"
 	m := d.memo
 	var rights []string
-	if len(d.changes) > 0 || m.Mend || m.Moves != nil && (m.After != nil || m.Before.autoscaled()) {
+	if len(d.changes) > 0 || m.Mend || m.Former != nil && m.After != nil || m.Moves != nil && (m.After != nil || m.Before.autoscaled()) {
 		rights = append(rights, prefix+"write")
 	}
 	if m.Moves != nil {

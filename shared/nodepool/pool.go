@@ -4,7 +4,6 @@ package nodepool
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -56,18 +55,6 @@ func (p Pools) standIn(name string) string {
 	}
 	return ""
 }
-
-// The tags by which azroll knows a pool that it made, and by which a person
-// could put things right without azroll.
-const (
-	tagRollout   = "azroll-rollout"
-	tagReplaces  = "azroll-replaces"
-	tagAutoscale = "azroll-autoscale"
-)
-
-// Temporary reports whether a pool with these tags was made by a rotation that
-// has not finished with it.
-func Temporary(tags gjson.Result) bool { return tags.Get(tagReplaces).Str != "" }
 
 // spotKey is the label and the taint that AKS gives Spot nodes.
 const spotKey = "kubernetes.azure.com/scalesetpriority"
@@ -162,22 +149,4 @@ func (p Pool) regular() Pool {
 		}
 	}
 	return p.without("scaleSetEvictionPolicy", "spotMaxPrice", "nodeLabels."+gjson.Escape(spotKey))
-}
-
-// marked returns the pool tagged as azroll's, with the autoscaler settings that
-// it has now.
-func (p Pool) marked(rollout, replaces string) Pool {
-	p = p.with("tags."+tagRollout, field.Quote(rollout)).with("tags."+tagReplaces, field.Quote(replaces))
-	if p.autoscaled() {
-		p = p.with("tags."+tagAutoscale, field.Quote(fmt.Sprintf("%d-%d", p.get("minCount").Int(), p.get("maxCount").Int())))
-	}
-	return p
-}
-
-// unmarked undoes marked, and switches autoscaling on again if the tag says so.
-func (p Pool) unmarked() Pool {
-	if least, most, ok := strings.Cut(p.get("tags."+tagAutoscale).Str, "-"); ok && gjson.Valid(least) && gjson.Valid(most) {
-		p = p.with("enableAutoScaling", []byte("true")).with("minCount", []byte(least)).with("maxCount", []byte(most))
-	}
-	return p.without("tags."+tagRollout, "tags."+tagReplaces, "tags."+tagAutoscale)
 }

@@ -22,7 +22,7 @@ func (d *Draft) route(leftover string) {
 		m.Moves = []move{{To: m.Name}}
 		return
 	case leftover == "" && d.action < field.Replace && !m.Renames:
-		if m.marked(pool) { // Only the last write is missing.
+		if m.marked(pool) && len(d.changes) == 0 { // Only the last write is missing.
 			m.Moves = []move{{To: m.Name}}
 		}
 		m.Mend = pool.failed()

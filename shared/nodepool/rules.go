@@ -38,6 +38,7 @@ func (d *Draft) checkRules() {
 		d.checkSystem()
 		d.checkNew()
 		d.checkVersion()
+		d.checkTagRoom()
 	}
 }
 

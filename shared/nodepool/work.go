@@ -16,6 +16,7 @@ const (
 	VerbDelete    = "delete"
 	VerbWrite     = "write"
 	VerbHold      = "stop autoscaling"
+	VerbNote      = "put the undo note on"
 	VerbSettle    = "finish"
 	VerbNodeImage = "upgrade the image of"
 )
@@ -41,10 +42,15 @@ func (m *Memo) Describe(run *rollout.Run, sight Sight) rollout.Work {
 	if !s.work.Glance {
 		s.remember()
 		s.work.Conflict = s.conflict()
+		s.Breached = s.work.Conflict != nil
 	}
 	switch {
 	case len(m.Moves) == 0:
 		s.inPlace()
+		if s.Former != nil && s.work.Gone == nil {
+			s.uncordon(s.Name)
+			s.settle(s.Name)
+		}
 	case run.Course == rollout.Stop:
 		s.stop()
 	case run.Course == rollout.Forward:
@@ -64,6 +70,9 @@ func (m *Memo) Describe(run *rollout.Run, sight Sight) rollout.Work {
 			s.work.Serving = append(s.work.Serving, u)
 		}
 	}
+	if s.work.Conflict == nil {
+		s.work.Renote = s.renote()
+	}
 	s.work.Memo = rollout.WriteMemo(m)
 	return s.work
 }
@@ -73,6 +82,7 @@ func (s *survey) remember() {
 	if s.run.Course != rollout.Back {
 		s.WayBack = nil
 	}
+	s.rehash()
 	for _, name := range s.names() {
 		pool := s.Pools[name]
 		deleting := slices.ContainsFunc(s.run.Ops, func(op *rollout.Operation) bool {
@@ -102,6 +112,19 @@ func (s *survey) remember() {
 	}
 }
 
+// rehash takes the guards anew if they are of another version.
+func (s *survey) rehash() {
+	if s.HashVersion == plan.HashVersion || s.Breached {
+		return
+	}
+	for name := range s.Guards {
+		if pool := s.Pools[name]; pool != nil {
+			s.Guards[name] = pool.guard()
+		}
+	}
+	s.HashVersion = plan.HashVersion
+}
+
 func (m *Memo) names() []string {
 	if m.Spare == "" {
 		return []string{m.Name}
@@ -118,7 +141,9 @@ func (s *survey) conflict() *plan.Reason {
 	}
 	for _, name := range s.names() {
 		pool, guard := s.Pools[name], s.Guards[name]
-		switch {
+		switch intruder := pool.note().Intrudes("pool "+name, s.authors()...); {
+		case intruder != nil && s.run.Course == rollout.Forward:
+			return intruder
 		case pool == nil || s.doomed(name) && (guard != "" || s.marked(pool)):
 		case guard == "" && !s.marked(pool):
 			return plan.Because(plan.ModelChanged, "someone else has made a pool named %s, which azroll will not touch", name)

@@ -26,11 +26,13 @@ func (m *Memo) Body(run *rollout.Run, op *rollout.Operation, pool Pool) ([]byte,
 		wanted := m.wanted(run.Course)
 		return wanted.marked(m.Owner, m.Name).fixedAt(wanted.count()), nil
 	case VerbHold:
-		return pool.body().fixedAt(pool.count()), nil
+		return pool.body().noted(m.Owner).fixedAt(pool.count()), nil
+	case VerbNote:
+		return m.renoted(run.Course, op.Units[0], pool.body()), nil
 	case VerbSettle:
 		return m.settled(run.Course, op.Units[0], pool.body()), nil
 	}
-	body, err := apply(m.unwritten(run.Course, pool), pool.body())
+	body, err := apply(m.unwritten(run.Course, pool), pool.body().unmarked())
 	if body.autoscaled() && pool.autoscaled() {
 		body = body.without("count") // The autoscaler may have moved it since the read.
 	}

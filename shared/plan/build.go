@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/azroll/azroll/shared/field"
@@ -37,7 +38,9 @@ func (t *Target) Bar(code Code, format string, args ...any) {
 
 // Note adds a consequence that the operator should know.
 func (t *Target) Note(format string, args ...any) {
-	t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
+	if note := fmt.Sprintf(format, args...); !slices.Contains(t.Notes, note) {
+		t.Notes = append(t.Notes, note)
+	}
 }
 
 // Check records a preflight result, and refuses the plan if it failed.
@@ -71,15 +74,20 @@ func Show(table field.Table, changes []field.Change) []Change {
 }
 
 // Seal sets the plan's digest. It covers what is written and how disruptive
-// that is, so that a machine more or less does not void a reviewed plan.
-func (t *Target) Seal(changes []field.Change, pins []Pin) {
-	t.Digest = Digest(struct {
-		Target   string
-		Changes  []field.Change
-		Pins     []Pin
-		Action   field.Action
-		Strategy request.Strategy
-	}{t.ID.Key(), changes, pins, t.Action, t.Strategy})
+// that is, so that a machine more or less does not void a reviewed plan. more is
+// whatever else a reviewer of this kind of plan relies on.
+func (t *Target) Seal(changes []field.Change, pins []Pin, more ...string) {
+	digest := func(strategy request.Strategy) string {
+		own := Digest(struct {
+			Target   string
+			Changes  []field.Change
+			Pins     []Pin
+			Action   field.Action
+			Strategy request.Strategy
+		}{t.ID.Key(), changes, pins, t.Action, strategy})
+		return Combine(slices.Concat([]string{own}, more, t.Restores))
+	}
+	t.Digest, t.Content = digest(t.Strategy), digest(request.Strategy{})
 }
 
 // Rounds returns how many times the window must turn over to roll machines,

@@ -10,6 +10,12 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// HashVersion is stored beside each hash of an Azure document. Raise it with a
+// change to what such a hash covers, and with a new version of the Compute or the
+// AKS API, whose documents have other fields. A stored hash of another version
+// proves no change, and is taken anew.
+const HashVersion = 1
+
 // Digest returns a short hash of a value's JSON.
 func Digest[T any](value T) string { return hash(marshal(value)) }
 

@@ -12,6 +12,7 @@ const (
 	BehindLatest  Drift = "behind_latest"
 	OwesAction    Drift = "owes_action"
 	LeftoverPool  Drift = "leftover_pool"
+	UnownedNote   Drift = "unowned_note"
 	TargetDeleted Drift = "target_deleted"
 	// Unreadable is no drift, but nor is it an all-clear.
 	Unreadable Drift = "unreadable"
@@ -27,8 +28,6 @@ type Finding struct {
 
 // An Audit is what a planner finds when it is asked only how a target stands.
 type Audit struct {
-	// Owner is the say of the target's owner.
-	Owner Owner
 	// Findings are those beyond the plan's own changes.
 	Findings []Finding
 	// Lagging is true if a machine that azroll may touch lacks some of its model.

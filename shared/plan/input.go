@@ -3,6 +3,8 @@ package plan
 import (
 	"encoding/json"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
@@ -37,6 +39,30 @@ type Result struct {
 	Release string
 	// Busy says who else is visibly changing the target.
 	Busy string
+	// Note is the undo note that the target has, and that the plan takes over.
+	Note *Note
+	// Fixed lists the keys of the strategy that the plan has settled, beyond those
+	// that every plan does, so that no later amendment changes them.
+	Fixed []string
+	// Secretive is true if the target's machines may hold secrets.
+	Secretive bool
+}
+
+// An Undo is what a rollback would write.
+type Undo struct {
+	Changes []field.Change
+	// Lower holds those of them by which Azure would delete machines of its choice.
+	Lower []field.Setting
+}
+
+// Lowering returns the setting of a count, if one of the changes lowers it.
+func Lowering(count string, changes []field.Change) []field.Setting {
+	for _, c := range changes {
+		if c.Field == count && gjson.ParseBytes(c.To).Int() < gjson.ParseBytes(c.From).Int() {
+			return []field.Setting{{Field: count, Value: c.To}}
+		}
+	}
+	return nil
 }
 
 // A Pin is the version that "latest" meant when a rollout first asked.

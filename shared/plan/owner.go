@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -42,11 +41,23 @@ type Owner struct {
 	Follows, Repairs bool
 	MaxUnavailable   *request.Amount
 	MaxDisruption    *field.Action
+	Window           *request.Window
+	// Approval is true if a second person must release each plan.
+	Approval bool
+	// Garbled says why a limit cannot be read. That refuses every plan, since
+	// ignoring it would loosen what the owner meant.
+	Garbled *Reason
 }
 
-// ReadOwner reads the owner's tags, and refuses a request that they forbid.
-func (t *Target) ReadOwner(in Input, tags Tags) Owner {
-	var owner Owner
+// Allows reports whether the owner lets an action be done to a machine.
+func (o Owner) Allows(action field.Action) bool {
+	return o.MaxDisruption == nil || action <= *o.MaxDisruption
+}
+
+// ReadOwner reads the owner's tags into the plan, and refuses a target that they
+// keep from azroll, or from a request that sets fields.
+func (t *Target) ReadOwner(in Input, tags Tags) {
+	owner := &t.Owner
 	if tags.GroupUnread {
 		if in.Deployed {
 			t.Refuse(NotAuthorized, "the controller may not read the tags of resource group %s, which could limit this rollout; give its identity read access there", in.Target.Group)
@@ -69,25 +80,16 @@ func (t *Target) ReadOwner(in Input, tags Tags) Owner {
 	}
 	owner.MaxUnavailable = readTag[request.Amount](t, tags, "azroll-max-unavailable")
 	owner.MaxDisruption = readTag[field.Action](t, tags, "azroll-max-disruption")
-	t.OwnerWindow = readTag[request.Window](t, tags, "azroll-window")
-	switch approval := strings.ToLower(tags.Get("azroll-approval")); {
-	case approval == "":
-	case approval != "required":
-		t.Refuse(OwnerLimit, "the tag azroll-approval on %s is %q, and its only value is required", t.ID.Name, approval)
-	case !in.Deployed:
-		t.Refuse(NeedsApproval, "%s is tagged azroll-approval=required, and only the controller can verify an approver; set AZROLL_CONTROLLER", t.ID.Name)
-	default:
-		t.Approval = true
+	owner.Window = readTag[request.Window](t, tags, "azroll-window")
+	approval := strings.ToLower(tags.Get("azroll-approval"))
+	if owner.Approval = approval != ""; owner.Approval && approval != "required" {
+		owner.Garbled = Because(OwnerLimit, "the tag azroll-approval on %s is %q, and its only value is required", t.ID.Name, approval)
 	}
 	owner.Repairs = strings.EqualFold(tags.Get("azroll-drift"), "repair")
-	if t.Audit != nil {
-		t.Audit.Owner = owner
-	}
-	return owner
+	t.OwnerWindow = owner.Window
 }
 
-// readTag parses a limit. One that cannot be read refuses the plan, since
-// ignoring it would loosen what the owner meant.
+// readTag parses a limit, or returns nil.
 func readTag[T any, P interface {
 	*T
 	UnmarshalText([]byte) error
@@ -98,33 +100,22 @@ func readTag[T any, P interface {
 	}
 	value := new(T)
 	if err := P(value).UnmarshalText([]byte(text)); err != nil {
-		t.Refuse(OwnerLimit, "the tag %s on %s cannot be read: %v", name, t.ID.Name, err)
+		t.Owner.Garbled = Because(OwnerLimit, "the tag %s on %s cannot be read: %v", name, t.ID.Name, err)
 		return nil
 	}
 	return value
 }
 
-// Limit fits the plan's strategy to the owner's tags and to the number of
-// running machines, and refuses a plan that disrupts more than is allowed.
-// usual is the kind's default for max_disruption.
-func (t *Target) Limit(owner Owner, running int, usual field.Action) {
-	t.Ceiling = owner.MaxUnavailable
+// Budget fits the plan's strategy to the owner's tags and to the number of
+// running machines.
+func (t *Target) Budget(running int) {
+	t.Ceiling, t.Running = t.Owner.MaxUnavailable, running
 	t.Window = Window(t.Strategy, t.Ceiling, running)
 	if asked := t.Strategy.MaxUnavailable; t.Window < asked.Of(running) && t.Action > field.None {
 		t.Note("The tag azroll-max-unavailable=%s narrows max_unavailable from %s.", t.Ceiling, asked)
 	}
-	if owner.KeepsModel {
+	if t.Owner.KeepsModel {
 		t.Strategy.OnFailure = request.Pause
-	}
-	allowed := usual
-	if t.Strategy.MaxDisruption != nil {
-		allowed = *t.Strategy.MaxDisruption
-	}
-	switch {
-	case owner.MaxDisruption != nil && t.Action > *owner.MaxDisruption:
-		t.Refuse(OwnerLimit, "%s, but the owner's tag azroll-max-disruption allows only %s", t.worst(), *owner.MaxDisruption)
-	case t.Action > allowed:
-		t.Refuse(TooDisruptive, "%s, but max_disruption is %s; set strategy.max_disruption: %s to allow it", t.worst(), allowed, t.Action)
 	}
 }
 
@@ -136,14 +127,4 @@ func Window(s request.Strategy, ceiling *request.Amount, running int) int {
 		window = min(window, ceiling.Of(running))
 	}
 	return window
-}
-
-// worst says what calls for the plan's most disruptive action.
-func (t *Target) worst() string {
-	for _, m := range t.Machines {
-		if m.Action == t.Action && !m.Skipped {
-			return fmt.Sprintf("%s needs the action %s", m.Why, t.Action)
-		}
-	}
-	return "the change needs the action " + t.Action.String()
 }

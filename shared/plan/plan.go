@@ -36,16 +36,23 @@ type Target struct {
 	Inherited []Change `json:"inherited,omitempty"`
 	// Machines says what happens to each machine, including nothing.
 	Machines []Machine `json:"machines"`
+	// Removes is how many of them are deleted, where Azure chooses which.
+	Removes int `json:"removes,omitempty"`
 	// Action is the most that is done to any machine.
 	Action field.Action `json:"action"`
+	// Losses lists what is gone for good, beyond what each machine's action says.
+	Losses []string `json:"losses,omitempty"`
+	// Restores lists what an earlier rollout left suspended, and this one puts back.
+	Restores []string `json:"restores,omitempty"`
 
 	Strategy request.Strategy `json:"strategy"`
 	// Ceiling is the owner's limit on max_unavailable, if there is one.
 	Ceiling *request.Amount `json:"ceiling,omitempty"`
 	// OwnerWindow is when the owner lets disruptions start, if that is limited.
 	OwnerWindow *request.Window `json:"owner_window,omitempty"`
-	// Window is how many machines may be down at once.
-	Window int `json:"window"`
+	// Window is how many machines may be down at once, of the Running ones.
+	Window  int `json:"window"`
+	Running int `json:"running,omitempty"`
 	// Health says how a machine's health is judged.
 	Health string `json:"health,omitempty"`
 	// Undrained is true if Azure takes the machines down with their pods still on them.
@@ -59,6 +66,15 @@ type Target struct {
 
 	// Audit is set only in a plan that was made for one.
 	Audit *Audit `json:"-"`
+	// Owner is what the owner's tags say, for [Target.CheckConsent].
+	Owner Owner `json:"-"`
+	// Content is the digest without the strategy.
+	Content string `json:"-"`
+
+	// implied is the most that the request consents to without max_disruption.
+	implied field.Action
+	// destroys says what the plan loses that only max_disruption: replace allows.
+	destroys string
 }
 
 // A Change is one line of the diff, in words that are safe to show.

@@ -40,6 +40,7 @@ const (
 	CannotDrain        Code = "cannot_drain"
 	ClusterUnreachable Code = "cluster_unreachable"
 	PlanChanged        Code = "plan_changed"
+	Superseded         Code = "superseded"
 	WrongState         Code = "wrong_state"
 	Irreversible       Code = "irreversible"
 )
@@ -48,6 +49,7 @@ const (
 const (
 	Starting         Code = "starting"
 	TargetLocked     Code = "target_locked"
+	UndoNote         Code = "undo_note"
 	TargetBusy       Code = "target_busy"
 	Throttled        Code = "throttled"
 	AzureUnavailable Code = "azure_unavailable"

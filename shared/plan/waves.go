@@ -46,7 +46,9 @@ func Combine(digests []string) string {
 }
 
 // Empty reports whether the plan would change nothing.
-func (t *Target) Empty() bool { return len(t.Changes) == 0 && t.Action == field.None }
+func (t *Target) Empty() bool {
+	return len(t.Changes) == 0 && len(t.Restores) == 0 && t.Action == field.None
+}
 
 // Opens returns the first moment from now at which a disruption may start: one
 // inside both the strategy's window and the owner's. It is zero if there is none.

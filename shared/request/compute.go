@@ -11,7 +11,7 @@ func checkCompute(b *binder, entries []entry, r Request) {
 	rebalance, _ := find(entries, rebalanceKey)
 	switch set := r.Target.Type == resource.ScaleSet; {
 	case r.Target.Type == "":
-	case r.Action != Update && !set && r.Target.Type != resource.NodePool:
+	case r.Action.Lifecycle() && !set && r.Target.Type != resource.NodePool:
 		b.fail(action, "%s is for scale sets and AKS pools; azroll only updates a VM", r.Action)
 	case !r.RebalanceZones:
 	case !set:

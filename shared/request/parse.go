@@ -60,8 +60,8 @@ func requestKeys() keys[Request] {
 			missing: "missing; give the resource ID of what to change",
 			schema:  targetForm.schema, read: readTarget, write: writeTarget,
 		},
-		valueKey(actionKey, "What to do to the target. create and delete are for scale sets and AKS pools.",
-			enumForm(Update, Create, Delete), func(r *Request) *Action { return &r.Action }),
+		valueKey(actionKey, "What to do to the target. create and delete are for scale sets and AKS pools. restore puts back what an interrupted rollout left suspended.",
+			enumForm(Update, Create, Delete, Restore), func(r *Request) *Action { return &r.Action }),
 		{
 			name: setKey, doc: "The fields to change, named as in Terraform's azurerm provider. An omitted field is left alone, and null clears one. Without set, instances are brought to the current model.",
 			schema: schema{Type: []string{"object"}}, read: readSet, write: writeSet,

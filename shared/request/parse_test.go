@@ -104,11 +104,13 @@ func TestWith(t *testing.T) {
 	if got, err := start.With([]string{"max_unavailable = 3"}); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
+	if got, err := start.With([]string{"canary=5", "canary=2"}); err != nil || got.Canary != 2 {
+		t.Errorf("want the last value of a key to hold, got %d, %v", got.Canary, err)
+	}
 	for changes, want := range map[string]string{
 		"canary":            `strategy: "canary" is not KEY=VALUE, such as max_unavailable=10%`,
 		"canary=":           "strategy.canary: must be a whole number, 0 or more",
 		"canry=2":           "strategy.canry: unknown key; did you mean canary?",
-		"canary=1,canary=2": "strategy.canary: duplicate key",
 		"window=x":          `strategy.window: "x" is not days, hours and a time zone, such as Mon-Fri 22:00-06:00 Europe/Berlin`,
 		"drain_timeout=0":   "strategy.drain_timeout: must be more than 0, or no node could drain",
 		"health_timeout=5s": "strategy.health_timeout: health_timeout (5s) must be longer than min_healthy_time (30s), or every instance would fail",

@@ -46,7 +46,7 @@ var mistakes = []struct{ text, want string }{
 	// Values.
 	{"name: a b\ntarget: " + target, "line 1: name: must be 1 to 63 letters, digits, dots, underscores and hyphens, starting with a letter or digit"},
 	{"name: a\ntarget: " + target + "/x\nset: {sku: a}", `line 2: target: the ID should end at "web", but goes on with "/x"`},
-	{head + "action: upgrade", "line 3: action: must be one of update, create, delete"},
+	{head + "action: upgrade", "line 3: action: must be one of update, create, delete, restore"},
 	{head + "set:", "line 3: set: has no value; give it one, or remove the key"},
 	{head + "set: [sku]", "line 3: set: must be keys and values, but is a list"},
 	{head + "set: {sku: [a]}", "line 3: set.sku: must be text on one line, but is a list"},

@@ -38,7 +38,12 @@ const (
 	Update Action = "update"
 	Create Action = "create"
 	Delete Action = "delete"
+	// Restore undoes what the target's undo note names, and changes nothing else.
+	Restore Action = "restore"
 )
+
+// Lifecycle reports whether the action makes or removes the target itself.
+func (a Action) Lifecycle() bool { return a == Create || a == Delete }
 
 // Tables holds the field table of each type of target that azroll can roll.
 type Tables map[resource.Type]field.Table

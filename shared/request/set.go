@@ -35,8 +35,8 @@ func readSet(b *binder, e entry, r *Request) {
 		b.set = e // It is for waves, or else what is wrong with the target has been reported.
 		return
 	}
-	if r.Action == Delete {
-		b.fail(e, "cannot be given with the action delete; remove one or the other")
+	if r.Action == Delete || r.Action == Restore {
+		b.fail(e, "cannot be given with the action %s; remove one or the other", r.Action)
 		return
 	}
 	r.Set = bind(b, e, table)

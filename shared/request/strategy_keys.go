@@ -1,6 +1,7 @@
 package request
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/azroll/azroll/shared/field"
@@ -84,7 +85,8 @@ func readStrategy(b *binder, e entry, s *Strategy) {
 	}
 }
 
-// With returns s with changes, each written KEY=VALUE. Its error is [Problems].
+// With returns s with changes, each written KEY=VALUE. The last value of a key
+// holds. Its error is [Problems].
 func (s Strategy) With(changes []string) (Strategy, error) {
 	given := &node{kind: mapNode}
 	for _, change := range changes {
@@ -92,7 +94,9 @@ func (s Strategy) With(changes []string) (Strategy, error) {
 		if !ok {
 			return Strategy{}, Problems{position{}.problem(strategyKey, "%q is not KEY=VALUE, such as max_unavailable=10%%", change)}
 		}
-		given.entries = append(given.entries, entry{key: strings.TrimSpace(name), value: &node{kind: scalarNode, text: text}})
+		name = strings.TrimSpace(name)
+		given.entries = slices.DeleteFunc(given.entries, func(e entry) bool { return e.key == name })
+		given.entries = append(given.entries, entry{key: name, value: &node{kind: scalarNode, text: text}})
 	}
 	b := newBinder(Parser{})
 	readStrategy(b, entry{key: strategyKey, value: given}, &s)

@@ -46,7 +46,9 @@ func (s *step) budget() *budget {
 			if s.leftDown(u) {
 				b.zones[u.zone()], s.stage.Zone = true, u.zone()
 			}
-		case u.Started.IsZero() || u.Excused:
+		case u.Started.IsZero() && !u.Canary && !u.New && u.Phase == Verifying:
+			b.zones[u.zone()] = true // An earlier run may have just changed it.
+		case u.Started.IsZero() && !u.Canary || u.Excused:
 		case u.Phase == Done:
 			b.canaries--
 		case u.Phase == Verifying: // It has relapsed, and is on trial again.

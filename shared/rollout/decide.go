@@ -49,6 +49,9 @@ func (r *Run) Decide(w Work, now time.Time) []*Operation {
 		r.carryOn(now, plan.Because(plan.Working, "waiting for what is under way to finish"), r.Pace.routine(now))
 		return nil
 	}
+	if op := r.renote(&w, now); op != nil {
+		return []*Operation{op}
+	}
 	for _, stage := range w.Stages {
 		if progress := r.Stage(r.Course, stage.Name); progress.Over() {
 			if !stage.Again || len(r.Ops) > 0 {
@@ -87,7 +90,7 @@ func (r *Run) Decide(w Work, now time.Time) []*Operation {
 func (r *Run) startOver(now time.Time) {
 	r.log(now, EventNote, "the model changed again, so the roll starts over")
 	for _, op := range r.Ops {
-		op.Course = superseded
+		op.Course = aside
 	}
 	r.Plan, r.Stages, r.Hold, r.Skip, r.Bake = nil, nil, nil, nil, Bake{For: r.Bake.For}
 	r.moved(now)
@@ -113,9 +116,9 @@ type step struct {
 	stage *StageProgress
 	units []unit
 	byID  map[string]unit
-	// timeout and pauses are the stage's.
-	timeout time.Duration
-	pauses  bool
+	// timeout, pauses and lenient are the stage's.
+	timeout         time.Duration
+	pauses, lenient bool
 	// shut, if set, forbids starting a unit.
 	shut *closure
 	// frozen forbids even the remaining actions of units that have started.
@@ -141,10 +144,10 @@ func (r *Run) newStep(stage Stage, w Work, now time.Time) *step {
 	}
 	s := &step{
 		Run: r, stage: progress, byID: make(map[string]unit, len(stage.Units)),
-		timeout: stage.Timeout, pauses: stage.Pauses, frozen: w.Conflict != nil, now: now,
+		timeout: stage.Timeout, pauses: stage.Pauses, lenient: stage.Lenient, frozen: w.Conflict != nil, now: now,
 	}
-	// Once machines have been rolled, the writes that tidy up after them need no window.
-	if stage.Machines || !slices.ContainsFunc(r.Stages, func(s *StageProgress) bool { return s.Machines && s.Passed && s.Course == r.Course }) {
+	tidying := !stage.Machines && slices.ContainsFunc(r.Stages, func(s *StageProgress) bool { return s.Machines && s.Passed && s.Course == r.Course })
+	if stage.Gating == Gated || stage.Gating == UntilRolled && !tidying {
 		s.shut = r.closed(w, now)
 	}
 	known := make([]*Progress, len(stage.Units))
@@ -198,7 +201,7 @@ func (s *step) any(phases ...Phase) bool {
 // but is unhealthy is named too.
 func (s *step) pass() {
 	for _, u := range s.units {
-		if u.Phase == Unchanged && u.Health == Unhealthy && !u.Stopped && !u.Excused {
+		if u.Phase == Unchanged && (u.Health == Unhealthy || u.Health == Unknown && s.Course == Forward) && !u.Stopped && !u.Excused {
 			u.Phase, u.Detail = Skipped, "it needed no change, but "+u.Why
 		}
 	}
@@ -211,7 +214,7 @@ func (r *Run) turn(course Course, cause *plan.Reason, now time.Time) {
 	r.Stages = slices.DeleteFunc(r.Stages, func(s *StageProgress) bool { return s.Course == course })
 	for _, op := range r.Ops {
 		if op.Course == course { // Its stage has gone, so it is waited for like any other course's.
-			op.Course = superseded
+			op.Course = aside
 		}
 	}
 	r.Course, r.Cause, r.Hold, r.Skip, r.Bake = course, cause, nil, nil, Bake{}

@@ -55,10 +55,26 @@ func (s *step) place(u unit, op *Operation) {
 		}
 	case len(u.Todo) > 0, u.Busy && u.Started.IsZero() && s.leftDown(u): // What that one needs shows once it is through.
 		u.Phase, u.Detail = Pending, u.Why
-	case u.Started.IsZero() && !u.New && (s.stage.Machines || !u.Busy && u.Health == Healthy):
-		u.Phase, u.Detail = Unchanged, u.Why
+	case u.Started.IsZero() && !u.New && !u.Canary && (s.stage.Machines || !u.Busy && u.Health == Healthy):
+		s.leave(u)
 	default:
 		s.gate(u)
+	}
+}
+
+// leave places a unit that needs nothing. If its health is unknown it may just
+// have taken the release, from a run whose state was lost, so it gets time to report.
+func (s *step) leave(u unit) {
+	u.Phase, u.Detail = Unchanged, u.Why
+	if u.Health != Unknown || u.Stopped || u.Excused || s.Course != Forward {
+		u.Deadline = time.Time{}
+		return
+	}
+	if u.Deadline.IsZero() {
+		u.Deadline = s.now.Add(time.Duration(s.Strategy.HealthTimeout))
+	}
+	if s.now.Before(u.Deadline) {
+		u.Phase = Verifying
 	}
 }
 
@@ -145,6 +161,9 @@ func (s *step) fail(u unit, code plan.Code, format string, args ...any) {
 // A rollback goes on past machines that it could not heal, since it did not
 // break them.
 func (s *step) failure() *plan.Reason {
+	if s.lenient {
+		return nil
+	}
 	var failed []*Progress
 	for _, u := range s.units {
 		if u.Phase == Broken && (s.Course != Back || u.Was != WasBroken || !s.stage.Machines) {

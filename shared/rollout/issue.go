@@ -25,10 +25,7 @@ func (s *step) issue(held map[string]*Operation, admitted []unit) []*Operation {
 			if jammed || s.Serial && len(s.Ops) > 0 || !s.Overlaps && slices.ContainsFunc(s.Ops, (*Operation).fragile) {
 				continue
 			}
-			s.LastOp++
-			s.Writes++
-			op := &Operation{ID: s.LastOp, Course: s.Course, Stage: s.stage.Name, Action: action, Issued: s.now, Status: Intended}
-			i, sends, s.Ops = len(sends), append(sends, op), append(s.Ops, op)
+			i, sends = len(sends), append(sends, s.intend(s.Course, s.stage.Name, action, s.now))
 		}
 		sends[i].Units = append(sends[i].Units, u.id())
 		if again := action.Repeat && u.Proved(action.Verb) || s.Deferred == action.Verb; !again {
@@ -42,6 +39,22 @@ func (s *step) issue(held map[string]*Operation, admitted []unit) []*Operation {
 		}
 	}
 	return sends
+}
+
+// intend adds an operation that is yet to be sent.
+func (r *Run) intend(course Course, stage string, action Action, now time.Time) *Operation {
+	r.LastOp++
+	r.countWrite(action, 1)
+	op := &Operation{ID: r.LastOp, Course: course, Stage: stage, Action: action, Issued: now, Status: Intended}
+	r.Ops = append(r.Ops, op)
+	return op
+}
+
+func (r *Run) countWrite(action Action, n int) {
+	r.Writes += n
+	if action.Note {
+		r.NoteWrites += n
+	}
 }
 
 // ready returns the started units that are due their next action. One that went

@@ -135,7 +135,7 @@ func (r *Run) Record(id int, receipt Receipt, now time.Time) {
 	case Intended:
 		r.Setback = plan.Because(plan.AzureUnavailable, "no answer to %s: %s", op.Action.Verb, op.Error)
 	case Deferred:
-		r.Writes--
+		r.countWrite(op.Action, -1)
 		r.Ops = slices.Delete(r.Ops, i, i+1)
 		r.GlanceUntil = time.Time{}
 		if op.Error != "" {
@@ -149,7 +149,11 @@ func (r *Run) Record(id int, receipt Receipt, now time.Time) {
 	case InFlight:
 		r.Setback, r.Deferred = nil, ""
 	case Rejected:
-		r.Writes--
+		r.countWrite(op.Action, -1)
+		if op.Stage == NoteStage {
+			r.RenoteAt = now.Add(renoteRefused)
+			r.log(now, EventNote, "Azure refused the undo note: %s", op.Error)
+		}
 	case Completed:
 		if op.Action.Repeat {
 			r.Ops = slices.Delete(r.Ops, i, i+1)
@@ -257,9 +261,18 @@ func (r *Run) leftOver(now time.Time) bool {
 			return false
 		case op.Status == Intended:
 			return op.lapsed(now)
+		case op.Status == Completed && r.unseenWrite(op):
+			return now.Sub(op.Ended) >= ReadsLag
 		default:
 			return op.Status != InFlight || op.hung(now)
 		}
 	})
 	return slices.ContainsFunc(r.Ops, func(op *Operation) bool { return op.Course != r.Course })
+}
+
+// unseenWrite reports whether an operation wrote something that no read has shown
+// yet. A course that trusted a read from before it would leave that write standing.
+func (r *Run) unseenWrite(op *Operation) bool {
+	stage := r.Stage(op.Course, op.Stage)
+	return stage != nil && !stage.Machines && !op.Begun
 }

@@ -49,7 +49,7 @@ func (r *Run) Check(o Order) *plan.Reason {
 	case o.Verb != Retry && ended:
 		return plan.Because(plan.WrongState, "it has already ended as %s", r.State)
 	}
-	if _, err := r.Strategy.With(o.Strategy); err != nil {
+	if _, err := r.Strategy.With(slices.Concat(r.Amended, o.Strategy)); err != nil {
 		return plan.Because(plan.InvalidRequest, "%v", err)
 	}
 	for _, id := range o.Skip {
@@ -66,10 +66,16 @@ func (r *Run) checkRollback() *plan.Reason {
 		return plan.Because(plan.WrongState, "it has already been rolled back")
 	case r.State == Refused, r.State.Ended() && (r.Plan == nil || r.Writes == 0 && !r.Follows):
 		return plan.Because(plan.WrongState, "it changed nothing, so there is nothing to roll back")
-	case r.Writes > 0 && r.Plan != nil && len(r.Plan.Irreversible) > 0:
+	case r.Plan != nil && len(r.Plan.Irreversible) > 0 && r.released():
 		return plan.Because(plan.Irreversible, "it cannot be rolled back: %s", r.Plan.Irreversible[0])
 	}
 	return nil
+}
+
+// released reports whether the run's release may be on the target: through its own
+// writes, or through an earlier run's, whose work it only finishes.
+func (r *Run) released() bool {
+	return r.Writes > 0 || r.Follows || len(r.Plan.Changes) == 0 || len(r.Plan.Restores) > 0
 }
 
 // Obey carries out an order, unless the run has moved on and no longer can.
@@ -112,10 +118,11 @@ func (r *Run) Obey(o Order, now time.Time) {
 // resume lifts the pause. Units whose failure caused it get a fresh chance,
 // since the operator may have mended them.
 func (r *Run) resume(o Order, now time.Time) {
-	r.Strategy, _ = r.Strategy.With(o.Strategy) // Check has accepted it.
 	r.Amended, r.Skip = append(r.Amended, o.Strategy...), append(r.Skip, o.Skip...)
+	r.Amending = r.Amending || len(o.Strategy) > 0
 	if s := r.Current(); s != nil && r.Hold != nil && r.Hold.Code != plan.ByOperator {
-		s.revive(r.Strategy, now)
+		asked, _ := r.Strategy.With(r.Amended) // Check has accepted it.
+		s.revive(asked, now)
 	}
 	r.Hold = nil
 	r.moved(now)

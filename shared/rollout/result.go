@@ -15,10 +15,16 @@ func (r *Run) Begin(p plan.Result, now time.Time) {
 		return
 	}
 	r.Memo, r.Strategy = p.Memo, p.Target.Strategy
-	if amended, err := r.Strategy.With(r.Amended); err == nil {
-		r.Strategy = amended
-	}
 	r.log(now, EventPlanned, "planned %s, with the action %s (digest %s)", plan.Count(len(p.Target.Changes), "change"), p.Target.Action, p.Target.Digest)
+	r.moved(now)
+}
+
+// Amend gives a run that has begun the plan with its amended strategy.
+func (r *Run) Amend(t *plan.Target, now time.Time) {
+	if t.Digest != r.Plan.Digest {
+		r.log(now, EventPlanned, "the amended strategy now holds (digest %s)", t.Digest)
+	}
+	r.Plan, r.Strategy = t, t.Strategy
 	r.moved(now)
 }
 
@@ -43,6 +49,8 @@ func (r *Run) conclude(w Work, now time.Time) {
 	failed, skipped := r.account(Broken, "failed"), r.account(Skipped, "skipped")
 	unfinished := strings.Join(append(failed, skipped...), "; ")
 	switch {
+	case r.Course == Stop && len(failed) > 0:
+		r.end(now, Failed, plan.Because(plan.ActionFailed, "%s without restoring what was suspended: %s", r.Cause.Message, strings.Join(failed, "; ")))
 	case r.Course == Stop:
 		r.end(now, Cancelled, r.Cause)
 	case r.Course == Back && unfinished != "":
@@ -66,6 +74,9 @@ func (r *Run) success() string {
 			return plan.Count(len(done), s.Noun) + " changed and verified"
 		}
 	}
+	if len(r.Plan.Changes) == 0 && len(r.Plan.Restores) > 0 {
+		return "restored " + strings.Join(r.Plan.Restores, ", ")
+	}
 	return "changed and verified"
 }
 
@@ -74,7 +85,11 @@ func (r *Run) account(phase Phase, outcome string) []string {
 	var lines []string
 	for _, s := range r.Stages {
 		if units := s.in(phase); s.Course == r.Course && len(units) > 0 {
-			lines = append(lines, s.account(units, outcome))
+			line := s.account(units, outcome)
+			if !s.Machines { // Its units' names do not say what was to be done.
+				line = s.Name + ": " + line
+			}
+			lines = append(lines, line)
 		}
 	}
 	return lines

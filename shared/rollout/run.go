@@ -37,6 +37,8 @@ type Run struct {
 	Hold *plan.Reason `json:"hold,omitempty"`
 	// Amended holds the operator's changes to the strategy, which outlast a new plan.
 	Amended []string `json:"amended,omitempty"`
+	// Amending is true until a plan has taken in the last of them.
+	Amending bool `json:"amending,omitempty"`
 	// Skip lists the machines that the operator told the run to leave.
 	Skip []string `json:"skip,omitempty"`
 
@@ -45,6 +47,10 @@ type Run struct {
 	LastOp int              `json:"last_op,omitempty"`
 	// Writes counts the operations that Azure may have accepted.
 	Writes int `json:"writes,omitempty"`
+	// NoteWrites counts those of them that only wrote or removed the undo note.
+	NoteWrites int `json:"note_writes,omitempty"`
+	// RenoteAt is the earliest time at which an erased note is next put back.
+	RenoteAt time.Time `json:"renote_at,omitzero"`
 	// Yields is the last [Work.Yields]. Such a run may move on even from a pause.
 	Yields bool `json:"yields,omitempty"`
 	// Follows is true for a retry whose earlier attempts wrote.
@@ -89,8 +95,9 @@ const (
 	Forward Course = "forward"
 	Back    Course = "back"
 	Stop    Course = "stop"
-	// superseded marks the operations of a plan, or a try at a course, that was given up.
-	superseded Course = "superseded"
+	// aside marks the operations that no stage follows: those of a plan or a course
+	// that was given up, and those that put back a note.
+	aside Course = "superseded"
 )
 
 // StageProgress is what a run remembers of one stage.

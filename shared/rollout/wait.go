@@ -34,7 +34,7 @@ func (r *Run) Wait(reason *plan.Reason, due, now time.Time) {
 // patience is how long to wait for a reason to pass. Someone else's operation
 // gets as long as the run's own would.
 func (r *Run) patience(reason *plan.Reason) time.Duration {
-	if reason.Code == plan.TargetBusy {
+	if reason.Code == plan.TargetBusy || reason.Code == plan.UndoNote {
 		return hungAfter
 	}
 	return max(leastPatience, time.Duration(r.Strategy.HealthTimeout))
@@ -61,6 +61,9 @@ func (r *Run) Throttled(until, now time.Time) {
 
 // Postpone keeps the run from calling Azure before then.
 func (r *Run) Postpone(until time.Time) {
+	if r.NotBefore.Sub(until) > LongestWait { // No wait is that long.
+		r.NotBefore = until
+	}
 	r.NotBefore = later(r.NotBefore, until)
 	if !r.Due.IsZero() {
 		r.Due = later(r.Due, until)
@@ -69,14 +72,24 @@ func (r *Run) Postpone(until time.Time) {
 
 // abide waits for a closure to lift, which uses none of the run's patience.
 func (r *Run) abide(c *closure, now time.Time) {
+	if c.until.IsZero() && r.Hold == nil {
+		r.Await(Waiting, c.reason, now)
+		return
+	}
 	r.Moved = c.until
 	r.Wait(c.reason, later(c.until, r.Pace.soonest(now)), now)
 }
 
-// Await puts a run that has not begun to rest, until its rollout lets it.
+// Await puts a run to rest, until its rollout lets it go on.
 func (r *Run) Await(state State, reason *plan.Reason, now time.Time) {
 	r.report(now, state, reason)
 	r.Due = time.Time{}
+}
+
+// Idle reports whether the run is in mid-stage, with nothing started that needs watching.
+func (r *Run) Idle() bool {
+	s := r.Current()
+	return s != nil && len(r.Ops) == 0 && len(s.in(Acting))+len(s.in(Verifying)) == 0
 }
 
 // Release lets a resting run go on.

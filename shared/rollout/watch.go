@@ -95,7 +95,8 @@ func (r *Run) heed(w Work, now time.Time) bool {
 	return r.answer(w.Alarm, false, now)
 }
 
-// A closure is a reason to start nothing, and when to look again.
+// A closure is a reason to start nothing, and when to look again, which is zero
+// if only a person can lift it.
 type closure struct {
 	reason *plan.Reason
 	until  time.Time
@@ -107,15 +108,27 @@ func (r *Run) closed(w Work, now time.Time) *closure {
 	switch {
 	case r.Course != Forward:
 		return nil
+	case w.Unapproved != nil:
+		return &closure{w.Unapproved, time.Time{}}
+	case w.Renote != nil:
+		return &closure{plan.Because(plan.Working, NoteStage), now}
 	case w.Unheard != nil:
 		return &closure{w.Unheard, now.Add(alertLook)}
 	case w.Alarm != nil:
 		return &closure{plan.Because(w.Alarm.Code, "%s, so nothing starts", w.Alarm.Message), now.Add(alertLook)}
 	}
-	if opens := r.Plan.Opens(r.Strategy, now); opens.After(now) {
-		return &closure{plan.Because(plan.OutsideWindow, "waiting for the window, which opens at %s", moment(opens)), opens}
+	switch opens := r.Plan.Opens(r.Strategy, now); {
+	case opens.IsZero():
+		return &closure{plan.Because(plan.OutsideWindow, "the request's window and the owner's are not open together in the next two weeks"), now.Add(24 * time.Hour)}
+	case opens.After(now):
+		return &closure{WindowOpens(opens), opens}
 	}
 	return nil
+}
+
+// WindowOpens is the reason of a run that waits for a window.
+func WindowOpens(at time.Time) *plan.Reason {
+	return plan.Because(plan.OutsideWindow, "waiting for the window, which opens at %s", moment(at))
 }
 
 // answer responds to a failure, and reports whether that has ended or turned the run.

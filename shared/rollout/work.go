@@ -27,6 +27,10 @@ type Work struct {
 	Yields bool
 	// Alarm says that an alert rule is firing, and Unheard that one cannot be read.
 	Alarm, Unheard *plan.Reason
+	// Unapproved says that an amended strategy waits for its approval.
+	Unapproved *plan.Reason
+	// Renote, if set, is the call that puts back an undo note which someone has erased.
+	Renote *Unit
 	// Serving is every machine's health, for a run that is to bake.
 	Serving []Unit
 	// Gone says that the target no longer exists, which fails the run.
@@ -59,9 +63,25 @@ type Stage struct {
 	// Pauses is true if a failure here says nothing against the release, so that
 	// a rollback would not help.
 	Pauses bool
+	// Lenient is true if a unit that fails is named in the result, and stops nothing.
+	Lenient bool
+	// Gating overrides which stages wait for windows and alerts.
+	Gating Gating
 	// Again reopens the stage if it has been passed.
 	Again bool
 }
+
+// A Gating says whether a stage waits for windows and alerts.
+type Gating int
+
+const (
+	// UntilRolled stages wait, unless they only tidy up after machines have been rolled.
+	UntilRolled Gating = iota
+	// Gated stages always wait.
+	Gated
+	// Ungated stages never do, since they end a disruption.
+	Ungated
+)
 
 // A Unit is one thing to act on: a machine, or a model to write.
 type Unit struct {
@@ -86,6 +106,8 @@ type Unit struct {
 	Unbroken bool
 	// Why says why the unit is not healthy.
 	Why string
+	// Quote is Azure's own words on a fault. The engine adds them to Why, without secrets.
+	Quote string
 	// Busy is true while Azure shows an operation on the unit, whoever began it.
 	Busy bool
 	// Faulted is true if Azure shows that the unit's last operation failed,
@@ -97,6 +119,8 @@ type Unit struct {
 	Spare bool
 	// New units appeared with the new values, and must prove healthy all the same.
 	New bool
+	// Canary units took the release before the run began, and are the first to prove it.
+	Canary bool
 	// Excused units need not prove healthy, since they never were.
 	Excused bool
 }
@@ -125,6 +149,8 @@ type Action struct {
 	// Repeat is true if each call does a part of the work and returns at once, so
 	// that it is sent at every step for as long as the unit needs it.
 	Repeat bool `json:"repeat,omitempty"`
+	// Note is true if the call only writes or removes the undo note.
+	Note bool `json:"note,omitempty"`
 	// Lasts is how long the operation may run, if that is longer than usual.
 	Lasts time.Duration `json:"lasts,omitempty"`
 }

@@ -30,7 +30,7 @@ func debtFor(c field.Change) string {
 // rebootsByItself reports whether taking a change makes an instance boot again.
 func rebootsByItself(c field.Change) bool {
 	row := Fields.Of(c)
-	return row.Deallocate || c.Field == "sku" || isImage(c.Field) || row.In("os_disk")
+	return row.Deallocate || c.Field == size || isImage(c.Field) || row.In("os_disk")
 }
 
 // owed is the last action that the debts need, after an update.

@@ -7,6 +7,7 @@ import (
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/machine"
 	"github.com/azroll/azroll/shared/plan"
+	"github.com/azroll/azroll/shared/request"
 )
 
 // A Draft is a plan in the making. It says what else the driver must read
@@ -15,8 +16,7 @@ type Draft struct {
 	// Target is the plan so far, to which the driver adds its checks.
 	Target plan.Target
 
-	in    plan.Input
-	owner plan.Owner
+	in plan.Input
 	// before and after are the model as it is and as it will be.
 	before, after Model
 	changes       []field.Change
@@ -32,6 +32,10 @@ type Draft struct {
 	// inherited is what lagging instances take beside the changes.
 	inherited []field.Change
 	memo      *Memo
+	// fixed lists the keys of the strategy that the set's mode settles.
+	fixed []string
+	// left is what the set's undo note names.
+	left leftovers
 	// spares and added are the most instances that surge and rebalancing add.
 	spares, added int
 }
@@ -43,7 +47,8 @@ func NewDraft(in plan.Input, model Model, tags plan.Tags) (*Draft, error) {
 		d.ledger = in.Ledger
 	}
 	d.baseline = sync.OnceValue(func() field.Baseline { return Fields.Baseline(model) })
-	d.owner = d.Target.ReadOwner(in, tags)
+	d.Target.ReadOwner(in, tags)
+	d.findNote()
 	d.admit()
 	return d, d.diff(d.ledger.Secrets)
 }
@@ -54,6 +59,9 @@ func (d *Draft) diff(secrets []field.Setting) (err error) {
 		return err
 	}
 	d.Target.Changes = plan.Show(Fields, d.changes)
+	for n, c := range d.changes {
+		d.Target.Changes[n].Action = d.actionOf(c)
+	}
 	d.checkChanges()
 	return nil
 }
@@ -61,7 +69,7 @@ func (d *Draft) diff(secrets []field.Setting) (err error) {
 // See gives the draft the set's instances, and returns those whose user data
 // must be read as well, which no listing shows.
 func (d *Draft) See(instances []*Instance) (unread []*Instance) {
-	d.instances = instances
+	d.instances = d.left.sort(instances)
 	if !d.reaches() {
 		return nil
 	}
@@ -69,7 +77,7 @@ func (d *Draft) See(instances []*Instance) (unread []*Instance) {
 	if d.in.Audit { // Sweeps cannot afford to read every instance of a model that has not changed.
 		asked = d.ledger.Release != d.release() && (d.ledger.Release != "" || d.before.get(Fields.Must(userData).Path).Str != "")
 	}
-	for _, i := range instances {
+	for _, i := range d.instances {
 		if asked || !d.level(i) && !d.changed(is(userData)) {
 			unread = append(unread, i)
 		}
@@ -102,7 +110,19 @@ func (d *Draft) Resolve(version string) { d.version = version }
 func (d *Draft) name() string { return d.in.Target.Name }
 
 // bare reports whether the request only brings instances to the current model.
-func (d *Draft) bare() bool { return len(d.in.Request.Set) == 0 && !d.in.Request.RebalanceZones }
+func (d *Draft) bare() bool {
+	r := d.in.Request
+	return len(r.Set) == 0 && !r.RebalanceZones && r.Action != request.Restore
+}
+
+// actionOf is what a change needs of an instance. A resize makes an ephemeral OS
+// disk anew, since that lives on the host.
+func (d *Draft) actionOf(c field.Change) field.Action {
+	if c.Field == size && d.before.ephemeral() {
+		return field.Reimage
+	}
+	return Fields.Of(c).Action
+}
 
 // own is the action that the request's own fields call for.
 func (d *Draft) own() field.Action {
@@ -111,7 +131,7 @@ func (d *Draft) own() field.Action {
 		action = max(action, Fields.Must(s.Field).Action)
 	}
 	for _, c := range d.changes {
-		action = max(action, Fields.Of(c).Action)
+		action = max(action, d.actionOf(c))
 	}
 	return action
 }

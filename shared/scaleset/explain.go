@@ -32,16 +32,20 @@ func (d *Draft) explain(memo *Memo) {
 	if t.Action == field.Reimage {
 		t.Note("A reimage wipes the OS disk and keeps the data disks.")
 	}
+	resizes := slices.ContainsFunc(slices.Concat(d.changes, d.inherited), func(c field.Change) bool { return c.Field == size })
+	if resizes && d.before.ephemeral() && t.Action > field.None {
+		t.Lose("all that is on each ephemeral OS disk, which a resize makes anew")
+	} else if resizes && !memo.Deallocate && t.Action > field.None {
+		t.Note("A resize may move an instance to another host, which empties its temporary disk.")
+	}
 	if memo.Deallocate {
 		t.Note("Each instance is deallocated for the change, which empties its temporary disk.")
 	}
 	if d.changed(is("zones")) && !d.in.Request.RebalanceZones {
 		t.Note("Adding a zone moves no instance; rebalance_zones: true would.")
 	}
-	if n := d.growth(); n < 0 {
-		t.Note("Azure deletes %s, chosen by the set's scale-in policy.", plan.Count(-n, "instance"))
-	} else if memo.GrowLast {
-		t.Note("The set grows by %s once the roll has succeeded.", plan.Count(n, "instance"))
+	if memo.GrowLast {
+		t.Note("The set grows by %s once the roll has succeeded.", plan.Count(d.growth(), "instance"))
 	}
 	if lagging := ids(d.instances, func(i *Instance) bool { return !d.level(i) }); len(lagging) > 0 && !d.reaches() {
 		t.Note("This request does not touch %s, which lag their model.", plan.Name("instance", lagging))
@@ -77,7 +81,8 @@ func (d *Draft) explainRollback(memo *Memo) {
 			t.Irreversible = append(t.Irreversible, "Azure never returns the protected_settings of extension "+name+", so it cannot be put back as it was")
 		}
 	}
-	if t.Action > field.None && !restores && memo.Rounds == nil {
+	finishes := t.Action > field.None || memo.Former != nil && len(memo.Changes) == 0
+	if finishes && !restores && memo.Rounds == nil {
 		t.Irreversible = append(t.Irreversible, "the model was written before this rollout, so its previous values are unknown")
 	} else if len(t.Inherited) > 0 && len(memo.Changes) == len(d.changes) {
 		t.Note("A rollback restores the changed fields; instances keep what they inherit.")

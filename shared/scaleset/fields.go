@@ -17,6 +17,7 @@ const (
 	userData       = "user_data"
 	customData     = "custom_data"
 	capacity       = "instances"
+	size           = "sku"
 )
 
 const needsNewSet = "it is fixed when a scale set is made; make another with action: create, move the traffic, then remove this one with action: delete"
@@ -47,13 +48,13 @@ var Fields = slices.Concat(
 
 var everydayRows = field.Table{
 	{
-		Name: "sku", Aliases: []string{"sku_name"}, Type: field.Name, Path: "sku.name", Action: field.Restart,
+		Name: size, Aliases: []string{"sku_name"}, Type: field.Name, Path: "sku.name", Action: field.Restart,
 		OnMachine: "[sku.name,properties.hardwareProfile.vmSize].0", // A Flexible set's members have no sku.
-		Doc:       "The VM size, such as Standard_D4s_v5.",
+		Doc:       "The VM size, such as Standard_D4s_v5. With an ephemeral OS disk, a resize is a reimage.",
 	},
 	{
 		Name: capacity, Type: field.Int, Path: "sku.capacity", Max: 1000,
-		Doc: "The number of instances.",
+		Doc: "The number of instances. To lower it is the action replace.",
 	},
 	imageRow("publisher", "The marketplace image's publisher."),
 	imageRow("offer", "The marketplace image's offer."),

@@ -12,6 +12,9 @@ import (
 // Altered says how the model differs from the one that the run may roll, or nil.
 func (m *Memo) Altered(run *rollout.Run, model Model) *plan.Reason {
 	s := survey{Memo: m, run: run}
+	if intruder := model.note().Intrudes(run.Target.Name, m.authors()...); intruder != nil && run.Course == rollout.Forward && !m.Yields {
+		return intruder
+	}
 	if run.Course == rollout.Stop || run.Stage(run.Course, stageRoll).Over() && !m.GrowLast && m.Rounds == nil {
 		return nil // No instance will be given the model any more.
 	}
@@ -20,7 +23,10 @@ func (m *Memo) Altered(run *rollout.Run, model Model) *plan.Reason {
 	if etag := model.ETag(); etag != "" && etag == s.onSet(run.Course, stageWrite).Token {
 		m.Guard = model.guard(m.Changes)
 	}
-	if model.guard(m.Changes) != m.Guard {
+	if m.HashVersion != plan.HashVersion && !m.Breached {
+		m.Guard, m.HashVersion = model.guard(m.Changes), plan.HashVersion
+	}
+	if m.Breached = model.guard(m.Changes) != m.Guard; m.Breached {
 		return changedByOther(run, "")
 	}
 	for name, value := range model.Tags().Map() {

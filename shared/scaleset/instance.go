@@ -130,6 +130,8 @@ func userDataDigest(value []byte) string { return cmp.Or(Fields.Must(userData).S
 // Protected reports whether the instance has either kind of protection.
 func (i *Instance) Protected() bool { return i.protected }
 
+func (i *Instance) created() time.Time { return i.get("properties.timeCreated").Time() }
+
 func (i *Instance) get(path string) gjson.Result { return gjson.Get(i.doc, path) }
 
 func ids(instances []*Instance, keep func(*Instance) bool) []string {

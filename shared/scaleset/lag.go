@@ -2,7 +2,6 @@ package scaleset
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -42,55 +41,4 @@ func showLag(c field.Change) plan.Change {
 		shown.From, shown.To = gjson.ParseBytes(c.From).Str, gjson.ParseBytes(c.To).Str
 	}
 	return shown
-}
-
-// loses returns what taking the model would strip from an instance that was
-// given it by itself, or "".
-func (d *Draft) loses(i *Instance) string {
-	// A set's owner may well have dropped it from the model on purpose.
-	if d.before.Flexible() || d.bare() && i.stale && i.get("properties.modelDefinitionApplied").Str != "VirtualMachine" {
-		return ""
-	}
-	for _, p := range parts {
-		known := slices.Concat(p.list(d.before.get(p.path)), p.list(d.after.get(p.path)))
-		for _, item := range p.list(i.get(p.onMachine)) {
-			if !slices.Contains(known, item) {
-				return p.noun + " " + item[strings.LastIndex(item, "/")+1:]
-			}
-		}
-	}
-	return ""
-}
-
-// A part is something that an instance can be given by itself, and so can lose.
-type part struct {
-	noun            string
-	path, onMachine string
-	// items are the queries for the identity of each.
-	items []string
-}
-
-const ipConfigurations = "#.properties.ipConfigurations.#.properties."
-
-var parts = []part{
-	{
-		noun:      "the backend pool",
-		path:      profile + ".networkProfile.networkInterfaceConfigurations",
-		onMachine: "properties.networkProfileConfiguration.networkInterfaceConfigurations",
-		items:     []string{ipConfigurations + "loadBalancerBackendAddressPools.#.id", ipConfigurations + "applicationGatewayBackendAddressPools.#.id"},
-	},
-	{
-		noun: "the data disk at LUN", items: []string{"#.lun"},
-		path: profile + ".storageProfile.dataDisks", onMachine: "properties.storageProfile.dataDisks",
-	},
-}
-
-func (p part) list(doc gjson.Result) []string {
-	var items []string
-	for _, query := range p.items {
-		for _, item := range doc.Get(query + `|@flatten:{"deep":true}`).Array() {
-			items = append(items, strings.ToLower(item.String()))
-		}
-	}
-	return items
 }

@@ -66,6 +66,7 @@ func (s survey) remember() {
 		if p.Sent == 0 && course != rollout.Stop {
 			m.Provisioned = i.view.ProvisionedAt
 		}
+		m.Failure = s.heldFailure(i)
 		m.Reports = m.Reports || i.view.Report != ""
 		// Someone else may update an instance too, as a repair does.
 		m.Took = m.Took || s.progress(rollout.Forward, i).Sent > 0 || modelIsNew && m.Update && !i.stale && !i.protected && (!s.Flexible || s.azureRolls())
@@ -86,7 +87,7 @@ func (s survey) ledger() plan.Ledger {
 		unpaid := s.unpaid(rollout.Forward, i, m.Owes)
 		switch {
 		case back && m.Took && m.Born != rollout.Back:
-			unpaid = append(unpaid, s.unpaid(rollout.Back, i, m.Gains)...)
+			unpaid = append(unpaid, s.unpaid(rollout.Back, i, slices.Concat(m.Gains, m.Gained))...)
 		case wrote && !back:
 			unpaid = append(unpaid, s.unpaid(rollout.Forward, i, m.Gains)...)
 		}

@@ -4,14 +4,30 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/rollout"
 )
 
 // A Memo is what a run remembers of its set, beyond what the scheduler does.
 type Memo struct {
 	Identity string `json:"identity"`
+	// Rollout is the name on the run's undo note, and Former that on the one it took over.
+	Rollout string     `json:"rollout,omitempty"`
+	Former  *plan.Note `json:"former,omitempty"`
+	// Undo is what the note must say, beside the suspensions.
+	Undo plan.Note `json:"undo,omitzero"`
+	// Off is true while an instance is off through the run's doing.
+	Off bool `json:"off,omitempty"`
 	// Changes are what the rollout does to the model, and what a rollback undoes.
 	Changes []field.Change `json:"changes,omitempty"`
+	// Inherited has the labels of those that an earlier attempt wrote.
+	Inherited []string `json:"inherited,omitempty"`
+	// Removes is how many instances a lower count deletes, which ShrinkLast holds
+	// back until the release has proved itself.
+	Removes    int  `json:"removes,omitempty"`
+	ShrinkLast bool `json:"shrink_last,omitempty"`
+	// KeepsCount is true if a rollback may not lower the count again.
+	KeepsCount bool `json:"keeps_count,omitempty"`
 	// GrowLast holds new instances back until the release has proved itself.
 	GrowLast bool `json:"grow_last,omitempty"`
 	// Flexible is true if the members are VMs, which never say that they lag.
@@ -45,8 +61,11 @@ type Memo struct {
 	Agent bool `json:"agent,omitempty"`
 
 	// Guard and Whole are digests of the model, by which a change by someone else shows.
-	Guard string `json:"guard"`
-	Whole string `json:"whole"`
+	Guard       string `json:"guard"`
+	Whole       string `json:"whole"`
+	HashVersion int    `json:"hash_version"`
+	// Breached is true while the model is known to differ from Guard.
+	Breached bool `json:"breached,omitempty"`
 	// Explained counts the looks for which a harmless change to the model, such as
 	// a tag, still accounts for instances that Azure calls out of date again.
 	Explained int `json:"explained,omitempty"`
@@ -99,6 +118,14 @@ type member struct {
 	// read will show: from before, and from this rollout's write.
 	Owes  []string `json:"owes,omitempty"`
 	Gains []string `json:"gains,omitempty"`
+	// Gained is the same for an earlier attempt's write, which only a rollback must pay for again.
+	Gained []string `json:"gained,omitempty"`
+	// Failure is held back until it runs again.
+	Failure string `json:"failure,omitempty"`
+	// LeftOff is true if an earlier run left it deallocated, and Canary if it took
+	// the release in one, and has yet to prove that.
+	LeftOff bool `json:"left_off,omitempty"`
+	Canary  bool `json:"canary,omitempty"`
 
 	// Version is the image version that it began with.
 	Version string `json:"version,omitempty"`

@@ -54,6 +54,10 @@ func (m Model) mode() string {
 func (m Model) reports() bool { return machine.HasHealthExtension(m.get(extensions)) }
 func (m Model) capacity() int { return int(m.get("sku.capacity").Int()) }
 
+func (m Model) ephemeral() bool {
+	return m.get(profile + ".storageProfile.osDisk.diffDiskSettings").Exists()
+}
+
 func (m Model) windows() bool {
 	return m.get(profile+".osProfile.windowsConfiguration").Exists() || strings.EqualFold(m.get(profile+".storageProfile.osDisk.osType").Str, "Windows")
 }
@@ -116,13 +120,4 @@ func (m Model) whole() string {
 	doc, _ = sjson.DeleteBytes(doc, "properties.provisioningState")
 	doc, _ = sjson.DeleteBytes(doc, profile+".timeCreated")
 	return plan.DigestJSON(string(doc))
-}
-
-// A suspension is something that Azure does to instances by itself, and that
-// would spread an unproven model or take machines down outside the budget.
-type suspension struct{ name, path string }
-
-var suspensions = []suspension{
-	{"automatic repairs", "properties.automaticRepairsPolicy.enabled"},
-	{"automatic OS upgrades", "properties.upgradePolicy.automaticOSUpgradePolicy.enableAutomaticOSUpgrade"},
 }

@@ -22,10 +22,16 @@ var usualTime = map[field.Action]time.Duration{
 // Place works out the least action for each instance.
 func (d *Draft) Place() error {
 	t := &d.Target
+	known := d.ledger.Secrets
 	// The last secret that azroll wrote says nothing once someone else may have
 	// written one, which is how an instance comes to lag for no visible reason.
-	if d.sets(isSecret) && !d.in.Audit && slices.ContainsFunc(d.instances, d.mysterious) {
-		if err := d.diff(nil); err != nil {
+	doubtsSecrets := d.sets(isSecret) && !d.in.Audit && slices.ContainsFunc(d.instances, d.mysterious)
+	if doubtsSecrets {
+		known = nil
+	}
+	if doubtsSecrets || d.left.spares != nil {
+		d.before = d.before.without(len(d.left.spares))
+		if err := d.diff(known); err != nil {
 			return err
 		}
 	}
@@ -44,16 +50,19 @@ func (d *Draft) Place() error {
 	if err := d.inherit(memo); err != nil {
 		return err
 	}
+	d.findCanaries(memo)
 	d.aim(memo)
-	d.suspend(memo)
-	usual := field.Reimage
+	t.Imply(field.Reimage)
 	if d.in.Request.RebalanceZones {
-		usual = field.Replace
+		t.Imply(field.Replace)
 	}
-	t.Limit(d.owner, running, usual)
+	t.Budget(running)
 	d.checkMode(running)
+	d.takeOver(memo)
 	d.makeRoom(memo, retirees, running)
+	d.suspend(memo)
 	d.explain(memo)
+	d.checkCount(memo)
 	if d.memo = memo; d.in.Audit {
 		d.audit()
 	}
@@ -74,24 +83,39 @@ func (d *Draft) Finish(pins []plan.Pin) plan.Result {
 	if d.memo.Surge > 0 {
 		overhead += scaleOut + scaleIn
 	}
-	perInstance := usualTime[t.Action]
-	if t.Action == field.Replace {
+	if t.Removes > 0 {
+		overhead += scaleIn
+	}
+	perInstance := usualTime[t.Rolled()]
+	if t.Rolled() == field.Replace {
 		perInstance = scaleOut + scaleIn
 	}
 	t.EstimateRoll(overhead, perInstance)
 	if d.version != "" {
 		pins = append(pins, plan.Pin{Image: d.after.image().Line(), Version: d.version})
 	}
-	if t.Seal(d.changes, pins); d.bare() { // What is reviewed is then the model itself.
-		t.Digest = plan.Digest([]string{t.Digest, d.release()})
+	if d.bare() { // What is reviewed is then the model itself.
+		t.Seal(d.changes, pins, d.release())
+	} else {
+		t.Seal(d.changes, pins)
 	}
-	return plan.Result{Target: *t, Pins: pins, Memo: rollout.WriteMemo(d.memo), Release: d.release(), Busy: d.busy()}
+	return plan.Result{
+		Target: *t, Pins: pins, Memo: rollout.WriteMemo(d.memo), Release: d.release(), Busy: d.busy(),
+		Note: d.left.note, Fixed: d.fixed, Secretive: d.secretive(),
+	}
+}
+
+// secretive reports whether the instances are given secrets, as far as anything shows.
+func (d *Draft) secretive() bool {
+	return d.sets(isSecret) || len(d.ledger.Secrets) > 0 || d.mark != "" && d.mark != "none" ||
+		machine.MayHoldSecrets(d.before.get(extensions)) || machine.MayHoldSecrets(d.after.get(extensions))
 }
 
 func (d *Draft) newMemo() *Memo {
 	m := &Memo{
+		Rollout: d.in.Request.Name, HashVersion: plan.HashVersion,
 		Identity: d.before.identity(), Changes: d.changes, Secrets: d.ledger.Secrets, Whole: d.before.whole(),
-		Flexible: d.before.Flexible(), Mode: d.before.mode(), Mark: cmp.Or(d.mark, d.ledger.Mark), Yields: d.owner.KeepsModel,
+		Flexible: d.before.Flexible(), Mode: d.before.mode(), Mark: cmp.Or(d.mark, d.ledger.Mark), Yields: d.Target.Owner.KeepsModel,
 		Roll:    d.in.Request.Roll && (d.reaches() || d.growth() > 0 || d.in.Request.RebalanceZones),
 		Agent:   machine.HasAgent(d.after.get(profile + ".osProfile")),
 		Members: map[string]*member{},
@@ -102,7 +126,7 @@ func (d *Draft) newMemo() *Memo {
 	}
 	for _, c := range d.changes {
 		row := Fields.Of(c)
-		m.Needs, m.Deallocate = max(m.Needs, row.Action), m.Deallocate || row.Deallocate
+		m.Needs, m.Deallocate = max(m.Needs, d.actionOf(c)), m.Deallocate || row.Deallocate
 		hasNew, visible := Fields.OnMachine(setting(c), sample)
 		hasOld, _ := Fields.OnMachine(setting(c.Inverse()), sample)
 		name := debtFor(c)
@@ -171,8 +195,8 @@ func (d *Draft) place(i *Instance, memo *Memo) *member {
 		line.Skipped, line.Why = true, skip
 	} else if m.Needs > field.None && !d.in.Request.Roll {
 		line.Skipped, line.Why = true, "roll_instances_when_required is false"
-	} else if lost := d.loses(i); m.Update && lost != "" {
-		d.Target.Refuse(plan.WouldLoseConfig, "instance %s has %s, which the model lacks, so an update would remove it; add it to the model first", i.ID, lost)
+	} else if m.Update {
+		d.checkUpdate(i)
 	}
 	d.Target.Add(line)
 	return m
@@ -180,7 +204,6 @@ func (d *Draft) place(i *Instance, memo *Memo) *member {
 
 // cost is the action that one change to the model needs on one instance.
 func (d *Draft) cost(i *Instance, c field.Change, m *member) field.Action {
-	row := Fields.Of(c)
 	after := d.after.image()
 	has, _ := Fields.OnMachine(setting(c), []byte(i.doc))
 	if isImage(c.Field) {
@@ -189,7 +212,7 @@ func (d *Draft) cost(i *Instance, c field.Change, m *member) field.Action {
 	if has && c.Field != userData && !slices.Contains(m.Gains, debtFor(c)) {
 		return field.Update
 	}
-	return row.Action
+	return d.actionOf(c)
 }
 
 // inherits returns what an instance would take beyond the request's changes,
@@ -207,6 +230,7 @@ func (d *Draft) inherits(i *Instance, m *member) []plan.Change {
 			continue
 		}
 		shown := showLag(c)
+		shown.Action = d.actionOf(c)
 		if !isImage(c.Field) && owed([]string{debtFor(c)}) > field.Update && !slices.Contains(m.Owes, debtFor(c)) {
 			m.Owes = append(m.Owes, debtFor(c))
 		}
@@ -262,29 +286,6 @@ func leftAlone(i *Instance, action field.Action) string {
 	return ""
 }
 
-// inherit takes over what an earlier attempt wrote, so that a retry can still
-// be rolled back to where the rollout began.
-func (d *Draft) inherit(memo *Memo) error {
-	if d.in.Earlier == nil {
-		return nil
-	}
-	earlier, err := rollout.ReadMemo[Memo](d.in.Earlier)
-	if err != nil || earlier.Identity != memo.Identity {
-		return err
-	}
-	for _, c := range earlier.Changes {
-		if Fields.Shows(c, d.before) && !d.changed(is(c.Field)) {
-			memo.Changes = append(slices.Clip(memo.Changes), c)
-		}
-	}
-	for id, m := range memo.Members {
-		if was := earlier.Members[id]; was != nil && was.Took && len(memo.Changes) > len(d.changes) {
-			m.Version, m.Broken, m.Took = was.Version, was.Broken, true
-		}
-	}
-	return nil
-}
-
 // aim sets what instances must show going forward, and after a rollback.
 func (d *Draft) aim(memo *Memo) {
 	var latest []field.Change
@@ -300,23 +301,13 @@ func (d *Draft) aim(memo *Memo) {
 	memo.GrowLast = d.growth() > 0 && d.Target.Action > field.None
 }
 
-func (d *Draft) suspend(memo *Memo) {
-	for _, s := range suspensions {
-		switch {
-		case d.Target.Action == field.None || !d.before.get(s.path).Bool():
-		case d.owner.KeepsModel:
-			d.Target.Note("The set has %s, which stay on, since another tool owns its model.", s.name)
-		default:
-			memo.Suspended = append(memo.Suspended, s.path)
-			d.Target.Note("The set's %s are off during the roll, and on again however it ends.", s.name)
-		}
-	}
-}
-
 // busy says who else is visibly changing the set. Scaling does not count.
 func (d *Draft) busy() string {
 	if updating := ids(d.instances, func(i *Instance) bool { return i.view.Provisioning == "updating" }); len(updating) > 0 {
 		return "someone else is changing " + plan.Name("instance", updating)
+	}
+	if d.left.note != nil && d.left.note.Spares.Count > 0 && len(d.instances) < d.before.capacity() {
+		return "Azure does not list all the instances of " + d.name() + " yet"
 	}
 	if d.before.busy() && !slices.ContainsFunc(d.instances, func(i *Instance) bool { return i.view.Busy() }) {
 		return "someone else is changing " + d.name()

@@ -38,10 +38,13 @@ func (d *Draft) makeRoom(memo *Memo, retirees []*Instance, running int) {
 	if slices.ContainsFunc(t.Machines, func(m plan.Machine) bool { return !m.Skipped && m.Action > field.None && !memo.Members[m.ID].Retires }) {
 		memo.Surge = surge
 	}
-	all := ids(retirees, func(*Instance) bool { return true })
-	for size := max(1, t.Strategy.Canary); len(all) > 0; size = max(1, t.Window, surge) {
-		n := min(size, len(all))
-		memo.Rounds, all = append(memo.Rounds, all[:n]), all[n:]
+	if kept := len(d.left.spares); kept > 0 && memo.Surge > 0 {
+		memo.Surge, t.Window = 0, t.Window+kept // They stand in for new ones.
+	}
+	left := ids(retirees, all)
+	for batch := max(1, t.Strategy.Canary); len(left) > 0; batch = max(1, t.Window, surge) {
+		n := min(batch, len(left))
+		memo.Rounds, left = append(memo.Rounds, left[:n]), left[n:]
 		d.added = max(d.added, n)
 	}
 	if memo.Surge > 0 {
@@ -54,7 +57,7 @@ func (d *Draft) makeRoom(memo *Memo, retirees []*Instance, running int) {
 	}
 	switch {
 	case !d.Adds():
-	case d.owner.KeepsModel:
+	case d.Target.Owner.KeepsModel:
 		t.Refuse(plan.OwnerLimit, "%s needs to change the capacity, and another tool owns the model of %s", d.adder(), d.name())
 	case d.growth() != 0:
 		t.Refuse(plan.InvalidRequest, "%s cannot go with a change of instances; make that in a request of its own", d.adder())
@@ -106,6 +109,9 @@ func (d *Draft) Demand() Demand {
 		}),
 		Rezone: d.changed(is("zones")),
 	}
+	if d.memo.ShrinkLast {
+		demand.Count = d.before.capacity()
+	}
 	for _, subnet := range demand.Profile.Get("networkProfile.networkInterfaceConfigurations." + ipConfigurations + `subnet.id|@flatten:{"deep":true}`).Array() {
 		demand.Subnets = append(demand.Subnets, subnet.Str)
 	}
@@ -121,7 +127,7 @@ func (d *Draft) Rights() []string {
 	var rights []string
 	need := func(needed bool, actions ...string) {
 		for _, action := range actions {
-			if needed {
+			if needed && !slices.Contains(rights, prefix+action) {
 				rights = append(rights, prefix+action)
 			}
 		}
@@ -130,12 +136,13 @@ func (d *Draft) Rights() []string {
 		return slices.ContainsFunc(d.Target.Machines, func(m plan.Machine) bool { return !m.Skipped && m.Action >= action && !d.memo.Members[m.ID].Retires })
 	}
 	extensions := extensionsIn(d.changes)
-	need(d.changed(func(name string) bool { return Fields.Must(name).Child == "" }) || d.Adds() || d.memo.Suspended != nil, "write")
+	need(d.changed(func(name string) bool { return Fields.Must(name).Child == "" }) || d.Adds() || d.memo.notes(), "write")
 	need(extensions != nil, "extensions/write", "extensions/delete")
 	need(takes(field.Update), "manualUpgrade/action")
 	need(owed(d.memo.Gains) == field.Restart, "restart/action")
 	need(takes(field.Reimage), "reimage/action")
 	need(takes(field.Restart) && d.memo.Deallocate, "deallocate/action", "start/action")
-	need(d.Adds(), "delete/action")
+	need(d.left.off != nil, "start/action")
+	need(d.Adds() || d.left.spares != nil, "delete/action")
 	return rights
 }

@@ -21,7 +21,7 @@ func (d *Draft) admit() {
 	case m.state() == "deleting":
 		t.Bar(plan.TargetNotFound, "%s is being deleted", d.name())
 	}
-	if d.owner.KeepsModel && d.mark == "" {
+	if d.Target.Owner.KeepsModel && d.mark == "" {
 		t.Refuse(plan.OwnerLimit, "another tool owns the model of %s, and Azure does not show a change of custom data, so the set needs the tag %s: a fingerprint of it, or none", d.name(), markTag)
 	}
 }
@@ -38,15 +38,14 @@ func (d *Draft) checkChanges() {
 		}
 	}
 	for _, c := range d.changes {
+		if loss := destroys(c); loss != "" {
+			t.Destroy(c.Label(), loss)
+		}
 		row := Fields.Of(c)
 		switch isNew := row.Child != "" && !d.before.extension(c.Key).Exists(); {
 		case row.CreateOnly != "" && !isNew:
 			t.Refuse(plan.Unsupported, "%s cannot be changed: %s", c.Label(), row.CreateOnly)
-		case destroys(c) != "" && (t.Strategy.MaxDisruption == nil || *t.Strategy.MaxDisruption < field.Replace):
-			t.Refuse(plan.TooDisruptive, "%s would destroy %s on every instance; set strategy.max_disruption: replace to allow it", c.Label(), destroys(c))
-		case destroys(c) != "" && d.owner.MaxDisruption != nil && *d.owner.MaxDisruption < field.Replace:
-			t.Refuse(plan.OwnerLimit, "%s would destroy %s, but the owner's tag azroll-max-disruption allows only %s", c.Label(), destroys(c), *d.owner.MaxDisruption)
-		case row.Deallocate && d.before.get(profile+".storageProfile.osDisk.diffDiskSettings").Exists():
+		case row.Deallocate && d.before.ephemeral():
 			t.Refuse(plan.Unsupported, "%s needs each instance deallocated, which an ephemeral OS disk does not allow; create a new set", c.Label())
 		case row.Deallocate && d.before.mode() != manual:
 			t.Refuse(plan.Unsupported, "%s needs each instance deallocated, which Azure's own %s upgrade does not do; it takes a set in Manual mode", c.Label(), d.before.mode())
@@ -89,8 +88,6 @@ func (d *Draft) checkMode(running int) {
 		t.Refuse(plan.TooDisruptive, "%s is in Automatic mode, where this write could restart every instance at once; set strategy.max_unavailable: 100%% to allow that", d.name())
 	case mode == rolling && policy.Get("enableCrossZoneUpgrade").Bool() && !t.Strategy.CrossZone && len(d.before.zones()) > 1:
 		t.Refuse(plan.TooDisruptive, "the set's rolling_upgrade_policy lets Azure take down several zones at once; switch that off, or set strategy.cross_zone: true")
-	case mode == rolling && policy.Get("maxSurge").Bool() && (t.Strategy.MaxDisruption == nil || *t.Strategy.MaxDisruption < field.Replace):
-		t.Refuse(plan.TooDisruptive, "the set's rolling_upgrade_policy surges, so Azure would replace every instance; set strategy.max_disruption: replace to allow it")
 	case mode == rolling:
 		for _, limit := range []struct{ name, path string }{
 			{"max_batch_instance_percent", "maxBatchInstancePercent"}, {"max_unhealthy_instance_percent", "maxUnhealthyInstancePercent"},
@@ -104,6 +101,9 @@ func (d *Draft) checkMode(running int) {
 			}
 		}
 	}
-	t.Strategy.Canary = 0
+	if mode == rolling && policy.Get("maxSurge").Bool() {
+		d.replaceAll()
+	}
+	t.Strategy.Canary, d.fixed = 0, []string{"canary"}
 	t.Note("The set is in %s mode, so Azure rolls it, with no canary. azroll verifies every instance afterwards.", d.before.get("properties.upgradePolicy.mode").Str)
 }

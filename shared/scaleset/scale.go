@@ -25,12 +25,19 @@ type addition struct {
 	// Mark is the value of addedTag that the write carries. Without it, a write
 	// that was lost and someone else's scale-out would look the same.
 	Mark string `json:"mark"`
+	// Spares is what the undo note says of it.
+	Spares plan.Spares `json:"spares,omitzero"`
 	// Landed is true once that tag, or Azure's reply to the write, has been seen.
 	Landed bool `json:"landed,omitempty"`
 	// Expected counts the instances that have yet to appear.
 	Expected int `json:"expected"`
 	// Crowded is true if more appeared than were asked for.
 	Crowded bool `json:"crowded,omitempty"`
+}
+
+// writtenBy reports whether the scale-out is the write of a stage.
+func (a addition) writtenBy(run *rollout.Run, stage string) bool {
+	return stage == a.Stage && run.Course == a.Course && a.Count > 0
 }
 
 func (a addition) landed(model Model) bool {
@@ -52,6 +59,10 @@ func (s survey) scaleStage(name string, count int) rollout.Stage {
 	if s.Model != nil && !s.run.Stage(course, name).Over() && !landed && !sending {
 		mark := plan.Digest([]string{string(course), name, s.Model.ETag()})
 		s.Adding = addition{Course: course, Stage: name, From: s.Model.capacity(), Count: count, Expected: count, Mark: mark}
+		s.Adding.Spares = plan.Spares{Count: count, Beside: len(s.Instances), Others: digestOf(s.Instances)}
+	}
+	if s.Adding.writtenBy(s.run, name) && !s.Adding.Landed {
+		s.Adding.Spares.Asked = s.Now // The write may be sent again now.
 	}
 	return s.modelStage(name)
 }
@@ -95,7 +106,7 @@ func (s survey) strays() []string {
 	if len(left) == 0 {
 		return nil
 	}
-	return []string{"azroll cannot prove that it added " + plan.Name("instance", left) + ", since someone else changed the set during its scale-out. Delete any that you do not need."}
+	return []string{"azroll cannot prove that it added " + plan.Name("instance", left) + ", since someone else changed the set around its scale-out. Delete any that you do not need."}
 }
 
 // sparesToGoBack is how many spares a rollback needs beyond those that it has.
@@ -189,7 +200,7 @@ func (s survey) rebalanceStages() (stages []rollout.Stage, more bool) {
 	}
 	spread := rollout.Stage{Name: "checking the spread", Noun: "scale set"}
 	if s.Model != nil {
-		if misplaced := surplus(s.Instances, s.Model.zones(), func(*Instance) bool { return true }); len(misplaced) > 0 {
+		if misplaced := surplus(s.Instances, s.Model.zones(), all); len(misplaced) > 0 {
 			spread.Units = []rollout.Unit{{ID: s.run.Target.Name, Skip: "it is still uneven by " + plan.Count(len(misplaced), "instance")}}
 		}
 	}

@@ -18,7 +18,8 @@ func (s survey) unit(i *Instance) rollout.Unit {
 		return u
 	}
 	u.Todo = s.todo(course, i)
-	u.New = m.Appeared == course || s.azureRolls() && m.Took
+	u.New = m.Appeared == course || s.azureRolls() && m.Took || m.LeftOff && course == rollout.Forward
+	u.Canary = m.Canary && course == rollout.Forward
 	// A rollback cannot be asked to heal what the release did not break.
 	u.Excused = course == rollout.Back && (m.Broken || !m.Took && !u.New)
 	cost := field.None
@@ -34,6 +35,17 @@ func (s survey) unit(i *Instance) rollout.Unit {
 	if course == rollout.Forward {
 		u.Skip = cmp.Or(m.Skip, u.Skip)
 	}
+	switch u.Verdict = m.Failure; {
+	case m.Failure != "" && !s.leftOff(i):
+		u.Todo = nil
+	case m.Failure != "":
+		u.Todo = []rollout.Action{start}
+	case !s.stalled:
+	case s.leftOff(i):
+		u.Todo = []rollout.Action{start}
+	case len(u.Todo) > 0 && !s.deallocating(i):
+		u.Busy = true
+	}
 	return u
 }
 
@@ -46,16 +58,6 @@ func (s survey) judged(i *Instance) rollout.Unit {
 	served := s.workedOn(s.run.Course, i) && p.Was == rollout.WasServing
 	i.view.Judge(&u, machine.Standard{Reports: reports, Agent: s.Agent, Rebooted: p.Cost >= field.Restart, Served: served, Now: s.Now})
 	return u
-}
-
-// halted reports whether the run may have deallocated an instance that has yet
-// to pass the gate again.
-func (s survey) halted(i *Instance) bool {
-	p := s.progress(rollout.Back, i)
-	if p.Sent == 0 {
-		p = s.progress(rollout.Forward, i)
-	}
-	return s.Members[i.ID].Deallocate && p.Sent > 0 && p.Was != rollout.WasStopped && p.Phase != rollout.Done
 }
 
 // workedOn reports whether an operation of the course has reached an instance. A
@@ -78,7 +80,7 @@ func (s survey) todo(course rollout.Course, i *Instance) []rollout.Action {
 	m, p, g := s.Members[i.ID], s.progress(course, i), s.goal(course)
 	debt, takesModel := owed(m.Owes, m.Gains), m.Update
 	if course == rollout.Back {
-		if debt = owed(m.Gains); m.Born == rollout.Back {
+		if debt = owed(m.Gains, m.Gained); m.Born == rollout.Back {
 			debt = field.None
 		}
 		takesModel = slices.ContainsFunc(s.Changes, func(c field.Change) bool { return reachesMachines(c.Field) })
@@ -131,8 +133,8 @@ func (s survey) taking(update rollout.Action, i *Instance) []rollout.Action {
 	if update.Cost > field.None {
 		todo = append(todo, update)
 	}
-	if halts || s.halted(i) && i.view.Power != "running" {
-		todo = append(todo, rollout.Action{Verb: VerbStart, Cost: field.Restart})
+	if halts || s.leftOff(i) {
+		todo = append(todo, start)
 	}
 	return todo
 }

@@ -3,7 +3,6 @@ package scaleset
 import (
 	"slices"
 
-	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/rollout"
 )
@@ -21,6 +20,7 @@ const (
 
 // The stages.
 const (
+	stageRevive    = "starting the instances that were left off"
 	stageSurge     = "adding spare instances"
 	stageWrite     = "writing the model"
 	stageExtension = "writing extension "
@@ -29,6 +29,7 @@ const (
 	stageRecover   = "waiting for the instances that the spares stand in for"
 	stageUnsurge   = "removing what was added"
 	stageGrow      = "adding instances"
+	stageShrink    = "deleting instances"
 	stageNewcomer  = "checking the new instances"
 	stageRestore   = "restoring what was suspended"
 )
@@ -38,11 +39,13 @@ type survey struct {
 	*Memo
 	Sight
 	run *rollout.Run
+	// stalled is true while a conflict waits for the run to start what it has deallocated.
+	stalled bool
 }
 
 // Describe returns the work that remains on the run's course.
 func (m *Memo) Describe(run *rollout.Run, sight Sight) rollout.Work {
-	s := survey{m, sight, run}
+	s := survey{Memo: m, Sight: sight, run: run}
 	w := rollout.Work{Glance: sight.Model == nil}
 	if !w.Glance && sight.Model.identity() != m.Identity {
 		w.Gone = plan.Because(plan.TargetNotFound, "%s was deleted and created anew", run.Target.Name)
@@ -55,12 +58,19 @@ func (m *Memo) Describe(run *rollout.Run, sight Sight) rollout.Work {
 	}
 	s.adopt()
 	w.Conflict, w.Yields = s.conflict(), m.Yields
-	if w.Conflict == nil && s.unsure() {
+	// A pause or a new plan would leave those instances off.
+	if s.stalled = w.Conflict != nil && s.owesPower(); s.stalled {
+		w.Conflict = nil
+	} else if w.Conflict == nil && s.unsure() {
 		w.Unsure = plan.Because(plan.TargetBusy, "instances of %s are out of date again, and Azure does not yet show why", run.Target.Name)
 	}
 	s.remember()
+	s.updateNote()
 	if w.Stages, w.More = s.stages(); !w.More {
-		w.Stages = append(w.Stages, s.modelStage(stageRestore))
+		w.Stages = append(w.Stages, s.restoreStages()...)
+	}
+	if w.Conflict == nil {
+		w.Renote = s.renote()
 	}
 	if run.Bake.For > 0 && !w.Glance {
 		for _, i := range s.Instances {
@@ -77,9 +87,12 @@ func (m *Memo) Describe(run *rollout.Run, sight Sight) rollout.Work {
 // the write going forward, and after it going back.
 func (s survey) stages() (stages []rollout.Stage, more bool) {
 	if s.run.Course == rollout.Stop {
-		return []rollout.Stage{s.startStage(), s.recoverStage(), s.unsurgeStage()}, false
+		return []rollout.Stage{s.startStage(stageStart), s.recoverStage(), s.unsurgeStage()}, false
 	}
 	forward := s.run.Course == rollout.Forward
+	if forward && s.Former != nil {
+		stages = append(stages, s.startStage(stageRevive))
+	}
 	if s.Surge > 0 && forward {
 		stages = append(stages, s.scaleStage(stageSurge, s.Surge))
 	}
@@ -93,7 +106,13 @@ func (s survey) stages() (stages []rollout.Stage, more bool) {
 		stages = append(stages, s.scaleStage(stageSurge, s.sparesToGoBack()))
 	}
 	if s.Roll {
-		stages = append(stages, s.machineStage(stageRoll, s.unit), s.unsurgeStage())
+		stages = append(stages, s.machineStage(stageRoll, s.unit))
+	}
+	if slices.ContainsFunc(s.Instances, s.halted) { // It failed, or was skipped, on the way.
+		stages = append(stages, s.startStage(stageStart))
+	}
+	if s.Roll || s.Former != nil {
+		stages = append(stages, s.unsurgeStage())
 	}
 	if forward {
 		round, more := s.rebalanceStages()
@@ -103,6 +122,11 @@ func (s survey) stages() (stages []rollout.Stage, more bool) {
 	}
 	if s.GrowLast && forward {
 		stages = append(stages, s.modelStage(stageGrow), s.newcomerStage(stageNewcomer, ""))
+	}
+	if s.ShrinkLast && forward {
+		shrink := s.modelStage(stageShrink)
+		shrink.Gating, shrink.Pauses = rollout.Gated, true
+		stages = append(stages, shrink)
 	}
 	return stages, false
 }
@@ -118,60 +142,6 @@ func (s survey) machineStage(name string, unit func(*Instance) rollout.Unit) rol
 	return stage
 }
 
-// startStage starts what a cancelled run had deallocated.
-func (s survey) startStage() rollout.Stage {
-	stage := rollout.Stage{Name: stageStart, Noun: "instance"}
-	for _, i := range s.Instances {
-		if s.halted(i) {
-			u := rollout.Unit{ID: i.ID, Busy: i.view.Busy()}
-			if i.view.Power != "running" {
-				u.Todo = []rollout.Action{{Verb: VerbStart}}
-			}
-			stage.Units = append(stage.Units, u)
-		}
-	}
-	return stage
-}
-
 func (s survey) progress(course rollout.Course, i *Instance) rollout.Progress {
 	return s.run.Stage(course, stageRoll).Unit(i.ID)
-}
-
-// result says which instances are on which model, where that is not all of them.
-func (s survey) result() (*plan.Reason, []string) {
-	course := s.run.Course
-	if s.Model == nil || course == rollout.Back {
-		return nil, nil
-	}
-	if course == rollout.Forward && s.Rounds != nil {
-		return plan.Because(plan.Done, "%s replaced, and the set is spread over %s", plan.Count(len(slices.Concat(s.Rounds...)), "instance"), plan.Name("zone", s.Model.zones())), nil
-	}
-	if course == rollout.Forward && slices.ContainsFunc(s.Changes, func(c field.Change) bool { return c.Field == "zones" }) {
-		return plan.Because(plan.Done, "the set now spans %s; existing instances have not moved, which rebalance_zones would do", plan.Name("zone", s.Model.zones())), nil
-	}
-	if course == rollout.Forward && s.Roll {
-		return nil, nil
-	}
-	behind := ids(s.Instances, func(i *Instance) bool { return len(s.todo(rollout.Forward, i)) > 0 })
-	switch {
-	case course == rollout.Forward && len(behind) == 0:
-		return nil, nil
-	case course == rollout.Forward:
-		return plan.Because(plan.ModelOnly, "only the model was written, leaving %s behind", plan.Name("instance", behind)), nil
-	case s.run.Writes == 0:
-		return nil, []string{"Nothing was written."}
-	}
-	notes := []string{"The model has the new values, so new instances get them."}
-	if slices.ContainsFunc(s.Changes, func(c field.Change) bool {
-		return reachesMachines(c.Field) && !isSecret(c.Field) && !Fields.Shows(c, s.Model)
-	}) {
-		notes[0] = "The model does not have all of the new values."
-	}
-	if ahead := ids(s.Instances, func(i *Instance) bool { return !slices.Contains(behind, i.ID) }); len(ahead) > 0 {
-		notes = append(notes, "On the new values: "+plan.Name("instance", ahead)+".")
-	}
-	if len(behind) > 0 {
-		notes = append(notes, "Not on the new values: "+plan.Name("instance", behind)+".")
-	}
-	return nil, notes
 }

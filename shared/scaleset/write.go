@@ -1,16 +1,13 @@
 package scaleset
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/rollout"
 )
 
@@ -40,7 +37,15 @@ func (m *Memo) heading(course rollout.Course) []field.Change {
 	if course != rollout.Back {
 		return m.Changes
 	}
-	return slices.DeleteFunc(field.Inverse(m.Changes), func(c field.Change) bool { return Fields.Of(c).OneWay })
+	return slices.DeleteFunc(field.Inverse(m.Changes), func(c field.Change) bool {
+		return Fields.Of(c).OneWay || c.Field == capacity && m.KeepsCount
+	})
+}
+
+// Undone returns what a rollback would write.
+func (m *Memo) Undone() plan.Undo {
+	back := m.heading(rollout.Back)
+	return plan.Undo{Changes: back, Lower: plan.Lowering(capacity, back)}
 }
 
 // onSet is the progress of a stage whose one unit is the set.
@@ -76,7 +81,7 @@ func (s survey) modelStage(name string) rollout.Stage {
 		}
 	}
 	// A scale-out that Azure could not allocate still shows the new capacity.
-	scales := name == s.Adding.Stage || name != stageRestore && slices.ContainsFunc(s.Changes, func(c field.Change) bool { return c.Field == capacity })
+	scales := name == s.Adding.Stage || !restores(name) && slices.ContainsFunc(s.Changes, func(c field.Change) bool { return c.Field == capacity })
 	u.Faulted = scales && s.Model.state() == "failed"
 	if u.Busy {
 		u.Why = "an operation is running on it"
@@ -94,7 +99,7 @@ func (s survey) modelStage(name string) rollout.Stage {
 
 // unseen reports whether the look lacks something of a write that it could show.
 func (s survey) unseen(stage string, w Write) bool {
-	return stage == s.Adding.Stage && s.Adding.Expected > 0 && !s.Adding.Crowded || len(w.values) > 0 ||
+	return stage == s.Adding.Stage && s.Adding.Expected > 0 && !s.Adding.Crowded || len(w.values)+len(w.tags) > 0 ||
 		slices.ContainsFunc(w.Changes, func(c field.Change) bool { return !isSecret(c.Field) })
 }
 
@@ -121,81 +126,9 @@ func (s survey) followAzure(u *rollout.Unit, write rollout.Progress) {
 	case write.Sent == 0 || u.Busy || len(u.Todo) > 0 && !write.Proved(VerbWrite):
 	case ours && code != "Completed" && s.run.Course == rollout.Forward:
 		u.Faulted, u.Health = true, rollout.Unhealthy
-		u.Why = "Azure's rolling upgrade ended " + code + ": " + gjson.GetBytes(s.Sight.Upgrade, "properties.error.message").Str
+		u.Why, u.Quote = "Azure's rolling upgrade ended "+code, gjson.GetBytes(s.Sight.Upgrade, "properties.error.message").Str
 	case !ours && s.Awaited < patience && slices.ContainsFunc(s.Instances, lagging):
 		u.Busy, u.Why = true, "Azure has yet to start rolling it"
 		s.Awaited++
 	}
-}
-
-// A Write is what a stage has yet to write.
-type Write struct {
-	// Changes have their secrets sealed.
-	Changes []field.Change
-	// Extension names the one that the changes are for, if any.
-	Extension string
-	// Outrun is true if someone else has scaled the set since the write was decided.
-	Outrun bool
-	// values are written beside the changes: suspensions, and a scale-out.
-	values []value
-}
-
-type value struct{ path, json string }
-
-// Empty reports whether the model needs nothing.
-func (w Write) Empty() bool { return len(w.Changes)+len(w.values) == 0 }
-
-// Unwritten returns what a stage has yet to write to the model.
-func (m *Memo) Unwritten(run *rollout.Run, stage string, model Model) Write {
-	s := survey{Memo: m, run: run}
-	var w Write
-	if name, ok := strings.CutPrefix(stage, stageExtension); ok {
-		w.Extension = name
-	}
-	tags := []byte(cmp.Or(model.Tags().Raw, "{}"))
-	if a := m.Adding; stage == a.Stage && run.Course == a.Course && a.Count > 0 && !a.landed(model) {
-		w.Outrun = model.capacity() != a.From
-		w.values = append(w.values, value{"sku.capacity", strconv.Itoa(a.From + a.Count)}, value{"tags", string(field.Put(tags, addedTag, field.Quote(a.Mark)))})
-	} else if stage == stageRestore && model.Tags().Get(addedTag).Exists() {
-		tags, _ = sjson.DeleteBytes(tags, addedTag) // The path is a constant.
-		w.values = append(w.values, value{"tags", string(tags)})
-	}
-	for _, path := range m.Suspended {
-		switch on := model.get(path).Bool(); {
-		case on && (stage == stageWrite || stage == stageSurge):
-			w.values = append(w.values, value{path, "false"})
-		case !on && stage == stageRestore:
-			w.values = append(w.values, value{path, "true"})
-		}
-	}
-	for _, c := range m.heading(run.Course) {
-		home := stageOf(c)
-		if m.GrowLast && c.Field == capacity && run.Course == rollout.Forward {
-			home = stageGrow
-		}
-		if home == stage && s.needsWriting(c, model) {
-			w.Changes = append(w.Changes, c)
-		}
-	}
-	return w
-}
-
-func (s survey) needsWriting(c field.Change, model Model) bool {
-	switch {
-	case s.run.Course != rollout.Back:
-		return !Fields.Shows(c, model) && (!isSecret(c.Field) || !field.IsNull(c.To))
-	case isSecret(c.Field):
-		return s.onSet(rollout.Forward, stageOf(c)).Sent > 0 && !field.IsNull(c.To)
-	}
-	// A value that is no longer ours, such as an autoscaled count, is left alone.
-	return Fields.Shows(c.Inverse(), model) && !Fields.Shows(c, model)
-}
-
-// Patch returns the body for the set, given the changes with their secrets unsealed.
-func (w Write) Patch(changes []field.Change, model Model) ([]byte, error) {
-	body, err := Fields.Patch(changes, model)
-	for _, v := range w.values {
-		body = field.Put(body, v.path, []byte(v.json))
-	}
-	return body, err
 }

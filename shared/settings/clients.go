@@ -68,7 +68,10 @@ type busSender struct {
 
 func (b busSender) Close(ctx context.Context) error { return b.client.Close(ctx) }
 
-// Table returns the controller's store. It makes no call.
+// HasTable reports whether the settings name a storage account.
+func (s Settings) HasTable() bool { return s.storage != connection{variable: s.storage.variable} }
+
+// Table returns the store in Table Storage. It makes no call.
 func (s Settings) Table() (*table.Store, error) {
 	account, err := s.tableAccount()
 	if err != nil {

@@ -58,7 +58,7 @@ type Settings struct {
 	Controller string
 	// ControllerScope is what the caller's login is asked for, to call it.
 	ControllerScope string
-	// StateDir is where the embedded engine keeps its state, or "" with a Controller.
+	// StateDir is where the embedded engine keeps its state, or "" with a Controller or a table.
 	StateDir string
 	// ARMEndpoint is Resource Manager's URL, or "" for public Azure.
 	ARMEndpoint string
@@ -87,7 +87,7 @@ func Load(getenv func(string) string) (Settings, error) {
 	r := reader{getenv: getenv}
 	s := r.common()
 	r.controller(&s)
-	if s.Controller == "" {
+	if s.Controller == "" && !s.HasTable() {
 		s.StateDir = r.stateDir(runtime.GOOS)
 	}
 	s.bus = r.bus(EnvBus)

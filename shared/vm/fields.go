@@ -40,7 +40,7 @@ func liveRows() field.Table {
 	return field.Table{
 		{
 			Name: size, Type: field.Name, Path: sizePath, Action: field.Restart,
-			Doc: "The VM size, such as Standard_D4s_v5. The VM is deallocated first only if its hardware lacks the size.",
+			Doc: "The VM size, such as Standard_D4s_v5. The VM is deallocated first only if its hardware lacks the size. With an ephemeral OS disk, a resize is a reimage.",
 		},
 		{
 			Name: userData, Type: field.Base64, Path: "properties.userData", Action: field.Update, Clearable: true, Max: 64 << 10,

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/machine"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/rollout"
 )
@@ -16,6 +17,9 @@ const (
 	VerbWriteDisk  = "write-disk"
 	VerbStart      = "start"
 	VerbStop       = "stop"
+	// VerbNote and VerbUnnote write and remove the undo note.
+	VerbNote   = "put the undo note on"
+	VerbUnnote = "take the undo note off"
 )
 
 // unsettled is [Memo.Settled] while azroll owes the VM its power state.
@@ -25,16 +29,21 @@ const unsettled = -1
 // before anything is stopped.
 type Memo struct {
 	Identity string `json:"identity"`
+	// Rollout is the name on the run's undo note, and Former that on the one it took over.
+	Rollout string     `json:"rollout,omitempty"`
+	Former  *plan.Note `json:"former,omitempty"`
 	// Changes are the way forward, and Undo the way back.
 	Changes []field.Change `json:"changes,omitempty"`
 	Undo    []field.Change `json:"undo,omitempty"`
+	// UndoCost is the action for the part of Undo that an earlier attempt wrote.
+	UndoCost field.Action `json:"undo_cost,omitempty"`
 	// Deallocate is true if the VM takes the changes only while deallocated.
 	Deallocate bool `json:"deallocate,omitempty"`
 	// Disrupts is true if the run may change the power state, and so must restore it.
 	Disrupts bool `json:"disrupts,omitempty"`
 	// Power is the state that the VM must end in.
 	Power string `json:"power"`
-	// Settled is the run's count of writes when the VM last rested in that state.
+	// Settled is the run's count of changes when the VM last rested in that state.
 	Settled int `json:"settled"`
 
 	// Unproven lists the writes that were sent and are not known to have
@@ -51,6 +60,9 @@ type Memo struct {
 	Reports bool `json:"reports,omitempty"`
 	// Sick is true if the VM was running but not healthy when the run was planned.
 	Sick bool `json:"sick,omitempty"`
+	// Confirms is true if the VM already has all that the request asks of it. Success
+	// then says that it is healthy on those values.
+	Confirms bool `json:"confirms,omitempty"`
 }
 
 // Extras are the parts of a VM that each take one more read.
@@ -71,7 +83,7 @@ func ExtrasFor(set []field.Setting) (e Extras) {
 
 // Extras returns what must be read to follow the run.
 func (m *Memo) Extras() (e Extras) {
-	for _, c := range m.Changes {
+	for _, c := range slices.Concat(m.Changes, m.Undo) {
 		e.add(c.Field)
 	}
 	return e
@@ -106,6 +118,12 @@ func (m *Memo) unwritten(verb string, course rollout.Course, v VM) []field.Chang
 
 // Body returns the least PATCH for a write, to the VM or to its OS disk.
 func (m *Memo) Body(verb string, course rollout.Course, v VM) ([]byte, error) {
+	switch verb {
+	case VerbNote:
+		return machine.PatchTag(nil, v.Tags(), plan.NoteTag, m.note().String()), nil
+	case VerbUnnote:
+		return machine.PatchTag(nil, v.Tags(), plan.NoteTag, ""), nil
+	}
 	changes := m.unwritten(verb, course, v)
 	body, err := Fields.Patch(changes, v)
 	if err != nil {

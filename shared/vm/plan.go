@@ -19,9 +19,8 @@ type Draft struct {
 	// Before and After are the VM as it is and as it will be.
 	Before, After VM
 
-	in    plan.Input
-	owner plan.Owner
-	memo  Memo
+	in   plan.Input
+	memo Memo
 	// moves is true if the VM's present hardware lacks the new size.
 	moves bool
 }
@@ -29,9 +28,9 @@ type Draft struct {
 // NewDraft compares a request with a VM. now is Azure's time.
 func NewDraft(in plan.Input, v VM, tags plan.Tags, now time.Time) (d *Draft, err error) {
 	d = &Draft{Target: plan.New(in, Kind), Before: v, in: in}
-	d.owner = d.Target.ReadOwner(in, tags)
+	d.Target.ReadOwner(in, tags)
 	d.memo = Memo{
-		Identity: v.identity(), Power: v.power(), Size: v.Size(),
+		Identity: v.identity(), Rollout: in.Request.Name, Power: v.power(), Size: v.Size(),
 		Changes: Fields.Diff(in.Request.Set, v, nil),
 		Reports: machine.HasHealthExtension(v.get("resources")) || v.view().Report != "",
 	}
@@ -39,8 +38,17 @@ func NewDraft(in plan.Input, v VM, tags plan.Tags, now time.Time) (d *Draft, err
 	var u rollout.Unit
 	d.memo.judge(&u, v, false, now)
 	d.memo.Sick = u.Health != rollout.Healthy && !u.Stopped
+	d.takeOver()
 	d.inherit()
+	reachesVM := func(s field.Setting) bool { return Fields.Must(s.Field).Action > field.None }
+	d.memo.Confirms = len(d.memo.Changes) == 0 && slices.ContainsFunc(in.Request.Set, reachesVM)
+	if err := d.keepUndo(); err != nil {
+		return nil, err
+	}
 	d.Target.Changes = plan.Show(Fields, d.memo.Changes)
+	for n, c := range d.memo.Changes {
+		d.Target.Changes[n].Action = d.actionOf(c)
+	}
 	if d.After, err = Fields.Apply(d.memo.Changes, v); err != nil {
 		return nil, err
 	}
@@ -83,6 +91,40 @@ func (d *Draft) inherit() {
 	d.Target.Irreversible = append(d.Target.Irreversible, "the size that it ran before the failed operation is not known")
 }
 
+// keepUndo takes over what an earlier attempt wrote, so that a retry can still be
+// rolled back to where the rollout began.
+func (d *Draft) keepUndo() error {
+	m, t := &d.memo, &d.Target
+	if d.in.Earlier == nil {
+		if m.Former != nil && len(m.Changes) == 0 {
+			t.Irreversible = append(t.Irreversible, "an earlier run changed "+d.name()+", so its previous values are unknown")
+		}
+		return nil
+	}
+	earlier, err := rollout.ReadMemo[Memo](d.in.Earlier)
+	if err != nil || earlier.Identity != m.Identity {
+		return err
+	}
+	for _, undo := range earlier.Undo {
+		again := slices.ContainsFunc(m.Undo, func(own field.Change) bool { return own.Label() == undo.Label() })
+		if !again && Fields.Shows(undo.Inverse(), d.Before) {
+			m.Undo = append(m.Undo, undo)
+			m.Deallocate, m.Disrupts, m.Sick = earlier.Deallocate, m.Disrupts || earlier.Disrupts, earlier.Sick
+			m.UndoCost = max(m.UndoCost, d.actionOf(undo))
+		}
+	}
+	return nil
+}
+
+// actionOf is what a change needs of the VM. A resize makes an ephemeral OS disk
+// anew, since that lives on the host.
+func (d *Draft) actionOf(c field.Change) field.Action {
+	if resizes(c) && d.Before.ephemeral() {
+		return field.Reimage
+	}
+	return Fields.Must(c.Field).Action
+}
+
 // Resizes reports whether the plan writes the size.
 func (d *Draft) Resizes() bool { return slices.ContainsFunc(d.memo.Changes, resizes) }
 
@@ -108,17 +150,24 @@ func (d *Draft) Offer(sizes []string) {
 func (d *Draft) Finish() plan.Result {
 	t, m := &d.Target, &d.memo
 	action, causes := d.action()
-	m.Deallocate = len(d.deallocators()) > 0
+	m.Deallocate = m.Deallocate || len(d.deallocators()) > 0
 	m.Disrupts = m.Disrupts || m.Deallocate || d.Resizes()
 	d.checkDeallocation()
 	t.Add(plan.Machine{ID: d.name(), Zone: strings.Join(d.Before.Zones(), ""), Action: action, Why: plan.List(causes)})
 	t.Strategy.MaxFailures = 0 // To tolerate the only machine's failure would be to ignore it.
-	if t.Limit(d.owner, 1, field.Restart); t.Window == 0 && len(m.Changes) > 0 {
+	t.Imply(field.Restart)
+	if m.notes() {
+		t.CheckTagRoom(d.After.Tags(), plan.NoteTag)
+	}
+	if t.Budget(1); t.Window == 0 && len(m.Changes) > 0 {
 		t.Refuse(plan.OwnerLimit, "the budget allows no machine to be down, and %s is the only one", d.name())
 	}
 	d.explain()
 	t.Seal(m.Changes, nil)
-	result := plan.Result{Target: *t, Memo: rollout.WriteMemo(m)}
+	result := plan.Result{
+		Target: *t, Memo: rollout.WriteMemo(m), Note: m.Former,
+		Fixed: []string{"max_failures"}, Secretive: machine.MayHoldSecrets(d.Before.get("resources")),
+	}
 	if d.Before.busy() {
 		result.Busy = "an operation is running on " + d.name()
 	} else if m.Power == "" && m.Disrupts {
@@ -130,7 +179,7 @@ func (d *Draft) Finish() plan.Result {
 // action returns the least that the VM must undergo, and what calls for it.
 func (d *Draft) action() (action field.Action, causes []string) {
 	for _, c := range d.memo.Changes {
-		switch needs := Fields.Must(c.Field).Action; {
+		switch needs := d.actionOf(c); {
 		case needs > action:
 			action, causes = needs, []string{c.Label()}
 		case needs == action:
@@ -165,9 +214,9 @@ func (d *Draft) explain() {
 	}
 	takes := 15 * time.Second
 	switch {
-	case t.Action == field.Restart && m.Deallocate:
+	case t.Action >= field.Restart && m.Deallocate:
 		takes = 4 * time.Minute
-	case t.Action == field.Restart:
+	case t.Action >= field.Restart:
 		takes = 2 * time.Minute
 	}
 	t.EstimateRoll(0, takes)
@@ -182,7 +231,7 @@ func (d *Draft) explain() {
 	default:
 		t.Health = "running and provisioned"
 	}
-	if m.Sick && t.Action == field.Restart {
+	if m.Sick && t.Action >= field.Restart {
 		t.Note("%s is not healthy now, and must be after the restart. With strategy.on_failure: pause it keeps the change either way.", d.name())
 	} else if m.Sick {
 		t.Note("%s is not healthy now, so it need not be afterwards.", d.name())
@@ -194,7 +243,7 @@ func (d *Draft) Rights() []string {
 	const on = "Microsoft.Compute/virtualMachines/"
 	var rights []string
 	m := &d.memo
-	if slices.ContainsFunc(m.Changes, func(c field.Change) bool { return writtenBy(c.Field) == VerbWrite }) {
+	if m.notes() || m.Former != nil || slices.ContainsFunc(m.Changes, func(c field.Change) bool { return writtenBy(c.Field) == VerbWrite }) {
 		rights = append(rights, on+"write")
 	}
 	if m.Deallocate && !d.Before.Deallocated() {

@@ -54,6 +54,7 @@ func (d *Draft) checkFields() {
 		case c.Field == patchMode && to.Str != "AutomaticByPlatform" && (to.Str == "ImageDefault") == v.windows():
 			t.Refuse(plan.InvalidRequest, "%s cannot be %s on %s; ImageDefault is for Linux, and Manual and AutomaticByOS for Windows", patchMode, to.Str, d.name())
 		case row.Destroys != nil && row.Destroys(c.From, c.To) != "":
+			t.Destroy(c.Label(), row.Destroys(c.From, c.To))
 			t.Irreversible = append(t.Irreversible, c.Label()+" destroys "+row.Destroys(c.From, c.To))
 		case row.OneWay:
 			t.Irreversible = append(t.Irreversible, "Azure cannot take back a change of "+c.Label())
@@ -86,6 +87,9 @@ var exclusive = [][2]string{
 func (d *Draft) checkDeallocation() {
 	t, v, causes := &d.Target, d.Before, d.deallocators()
 	if len(causes) == 0 || v.Deallocated() {
+		if d.Resizes() && v.ephemeral() {
+			t.Lose("all that is on the ephemeral OS disk, which a resize makes anew")
+		}
 		if d.Resizes() && !v.Deallocated() {
 			t.Note("A resize may lose what is on the temporary disk.")
 		}

@@ -45,6 +45,11 @@ func (m *Memo) Describe(run *rollout.Run, v VM, now time.Time) rollout.Work {
 	}
 	if run.Course != rollout.Stop {
 		work.Stages = []rollout.Stage{{Name: changing, Noun: Kind, Machines: true, Units: []rollout.Unit{s.unit(now)}}}
+		if len(s.restore()) > 0 { // To wait for a window would keep it down.
+			work.Stages[0].Gating = rollout.Ungated
+		}
+		// With nothing to change or to undo, a pause would only keep the note in place.
+		work.Stages[0].Lenient = m.Former != nil && len(m.Changes)+len(m.Undo) == 0
 		work.Serving = slices.Clone(work.Stages[0].Units)
 	}
 	// Even a VM that was skipped, or given up half-way, gets its power state back.
@@ -53,7 +58,10 @@ func (m *Memo) Describe(run *rollout.Run, v VM, now time.Time) rollout.Work {
 		u.Excused, u.Why = !u.Busy, "it is not "+m.Power+" yet"
 		work.Stages = append(work.Stages, rollout.Stage{Name: restoring, Noun: Kind, Units: []rollout.Unit{u}})
 	}
-	work.Notes, work.Memo, work.Ledger = s.notes(), rollout.WriteMemo(m), m.ledger(v)
+	if s.notes() || s.Former != nil {
+		work.Stages = append(work.Stages, s.unnoteStage())
+	}
+	work.Notes, work.Memo, work.Ledger = s.remarks(), rollout.WriteMemo(m), m.ledger(v)
 	return work
 }
 
@@ -62,13 +70,19 @@ func (m *Memo) Describe(run *rollout.Run, v VM, now time.Time) rollout.Work {
 func (m *Memo) Allows(run *rollout.Run, op *rollout.Operation, v VM) bool {
 	s := m.survey(run, v)
 	todo := s.restore()
-	if op.Stage == changing {
+	switch op.Stage {
+	case changing:
 		todo = s.todo()
+	case unnoting:
+		return v.identity() == m.Identity && v.note() != nil && s.intruder() == nil
 	}
-	first := run.Writes-1 == m.Settled && s.progress.Sent == 1
+	first := !op.Action.Note && s.changes()-1 == m.Settled && op.Stage == changing && s.progress.Sent <= 1+run.NoteWrites
 	return v.identity() == m.Identity && len(todo) > 0 && todo[0].Verb == op.Action.Verb &&
 		(!first || v.power() == m.Power) && (s.altered() == nil || len(s.restore()) > 0)
 }
+
+// changes counts the run's writes, but for those of its note.
+func (s *survey) changes() int { return s.run.Writes - s.run.NoteWrites }
 
 // readReceipts learns from the run's operations before the scheduler drops them.
 func (s *survey) readReceipts() {
@@ -77,7 +91,7 @@ func (s *survey) readReceipts() {
 	}
 	for _, op := range s.run.Ops {
 		verb := op.Action.Verb
-		if verb == VerbStart || verb == VerbStop {
+		if verb == VerbStart || verb == VerbStop || op.Action.Note {
 			continue
 		}
 		if verb != VerbDeallocate && op.Status != rollout.Rejected {
@@ -119,18 +133,18 @@ func (s *survey) followPower() {
 	power := s.vm.power()
 	leftOver := slices.ContainsFunc(s.run.Ops, func(op *rollout.Operation) bool { return op.Course != s.run.Course })
 	switch {
-	case s.atRest() && s.progress.Started.IsZero():
+	case s.atRest() && s.progress.Cost == field.None && s.progress.Sent <= s.run.NoteWrites:
 		if power != "" {
 			s.Power = power
 		}
 	case power == s.Power && !s.vm.busy() && !leftOver && len(s.writes()) == 0:
-		s.Settled = s.run.Writes
+		s.Settled = s.changes()
 	default:
 		s.Settled = unsettled
 	}
 }
 
-func (s *survey) atRest() bool { return s.run.Writes == s.Settled }
+func (s *survey) atRest() bool { return s.changes() == s.Settled }
 
 func (s *survey) owesPower() bool { return s.Disrupts && !s.atRest() }
 
@@ -158,13 +172,24 @@ func (s *survey) writes() []rollout.Action {
 		if s.run.Course != rollout.Stop && len(s.unwritten(verb, s.run.Course, s.vm)) > 0 {
 			// Once a write has succeeded, only reading it back remains.
 			blind := !s.progress.Proved(verb) || slices.Contains(s.Unproven, verb)
-			todo = append(todo, rollout.Action{Verb: verb, Cost: s.run.Plan.Action, Blind: blind})
+			todo = append(todo, rollout.Action{Verb: verb, Cost: s.action(), Blind: blind})
 		}
 	}
 	if len(todo) > 0 && s.Deallocate && !s.vm.Deallocated() {
 		todo = slices.Insert(todo, 0, rollout.Action{Verb: VerbDeallocate, Cost: field.Restart})
 	}
+	if len(todo) > 0 && s.lacksNote() {
+		todo = slices.Insert(todo, 0, rollout.Action{Verb: VerbNote, Note: true})
+	}
 	return todo
+}
+
+// action is what the course does to the VM.
+func (s *survey) action() field.Action {
+	if s.run.Course == rollout.Back {
+		return max(s.run.Plan.Action, s.UndoCost)
+	}
+	return s.run.Plan.Action
 }
 
 func (s *survey) todo() []rollout.Action {
@@ -192,8 +217,11 @@ func (s *survey) unit(now time.Time) rollout.Unit {
 	s.judge(&u, s.vm, s.progress.Cost >= field.Restart, now)
 	// A VM that azroll took down must come up healthy, on whichever course.
 	u.Stopped = u.Stopped && (s.Power != running || !s.owesPower())
-	action := s.run.Plan.Action
-	u.Excused = action == field.None || s.Sick && (action < field.Restart || s.run.Course == rollout.Back)
+	action := s.action()
+	// The run that left its note may not have seen the VM healthy again.
+	u.New = s.Former != nil && s.run.Course == rollout.Forward
+	notAtFault := action == field.None || s.Sick && (action < field.Restart || s.run.Course == rollout.Back)
+	u.Excused = notAtFault && !u.New && !s.Confirms
 	return u
 }
 
@@ -212,6 +240,9 @@ func (s *survey) conflict() *plan.Reason {
 
 // altered names a field of the run's that someone else has changed, or changed back.
 func (s *survey) altered() *plan.Reason {
+	if intruder := s.intruder(); intruder != nil && s.run.Course == rollout.Forward {
+		return intruder
+	}
 	for _, c := range s.Changes {
 		if s.run.Course == rollout.Forward && (foreign(c, s.vm) || s.verifying() && !Fields.Shows(c, s.vm)) {
 			return plan.Because(plan.ModelChanged, "someone else changed %s on %s", c.Label(), s.run.Target.Name)
@@ -220,7 +251,8 @@ func (s *survey) altered() *plan.Reason {
 	return nil
 }
 
-func (s *survey) notes() []string {
+// remarks complete the result.
+func (s *survey) remarks() []string {
 	var notes []string
 	name := s.run.Target.Name
 	if s.run.Course == rollout.Stop && s.run.Writes > 0 {

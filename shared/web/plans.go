@@ -34,7 +34,7 @@ func groupPlans(targets []service.Target) []*planGroup {
 			continue
 		}
 		doubts := slices.DeleteFunc(slices.Clone(p.Checks), func(c plan.Check) bool { return c.Outcome == plan.Passed })
-		key := fmt.Sprintln(p.Kind, p.Refusal, p.Changes, p.Inherited, p.Irreversible, p.Notes, doubts, p.Health, p.Ceiling, p.OwnerWindow,
+		key := fmt.Sprintln(p.Kind, p.Refusal, p.Changes, p.Inherited, p.Losses, p.Restores, p.Irreversible, p.Notes, doubts, p.Health, p.Ceiling, p.OwnerWindow,
 			p.Strategy.MaxUnavailable, p.Strategy.MaxSurge, p.Strategy.Canary, p.Strategy.OnFailure, p.Strategy.Window, p.Strategy.Alerts)
 		if alike[key] == nil {
 			alike[key] = &planGroup{Target: p, Doubts: doubts}

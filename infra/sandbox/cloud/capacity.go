@@ -28,7 +28,7 @@ func (c *Cloud) resize(s *scaleSet, op *operation) {
 // order adds the creation of an instance, on the set's model, to an operation.
 func (c *Cloud) order(op *operation, zone string) *machine {
 	m := c.newMachineIn(op.set, zone)
-	m.power, m.provisioning = Deallocated, creating
+	m.power, m.provisioning, m.added = Deallocated, creating, true
 	op.add(m, create)
 	c.count(op.set, func(s *Score) { s.Created++ })
 	return m

@@ -26,7 +26,7 @@ type ClusterScore struct {
 
 func (s *ClusterScore) counters() []*int {
 	return []*int{
-		&s.FewestReadyNodes, &s.Evictions, &s.EvictionsRefused, &s.PodsKilled, &s.BudgetViolations, &s.NodesCordoned, &s.MaxDraining,
+		&s.FewestReadyNodes, &s.Evictions, &s.EvictionsRefused, &s.PodsKilled, &s.PodsLost, &s.EmptyDirsLost, &s.BudgetViolations, &s.NodesCordoned, &s.MaxDraining,
 		&s.FewestSystemPools, &s.DeletesIgnoringBudgets, &s.PoolsCreated, &s.PoolsDeleted, &s.AutoscalerAdded, &s.AutoscalerRemoved, &s.KubernetesCalls,
 	}
 }

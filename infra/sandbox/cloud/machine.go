@@ -61,7 +61,8 @@ type machine struct {
 	release    *Release
 	life       int // counts the application's starts, to void the events of earlier ones
 	gone       bool
-	repaired   int // how often it, and those it replaced, have been repaired
+	added      bool // since the simulation began
+	repaired   int  // how often it, and those it replaced, have been repaired
 
 	task    *task   // under way
 	waiting []*task // next, in order
@@ -117,7 +118,15 @@ func (c *Cloud) removeMachine(m *machine) {
 	s.machines = slices.DeleteFunc(s.machines, func(other *machine) bool { return other == m })
 	delete(s.byID, m.instanceID)
 	m.gone = true
-	c.count(s, func(score *Score) { score.Deleted++ })
+	disks := 0
+	for _, disk := range listOf[object](m.model.profile, dataDisksPath) {
+		if !m.added && text(disk, "deleteOption") != "Detach" {
+			disks++
+		}
+	}
+	c.count(s, func(score *Score) {
+		score.Deleted, score.DataDisksDeleted = score.Deleted+1, score.DataDisksDeleted+disks
+	})
 	m.life++
 	c.changed(m)
 }

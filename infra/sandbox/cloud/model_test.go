@@ -107,7 +107,8 @@ func TestWhatEachChangeCosts(t *testing.T) {
 		want   cloud.Score
 	}{
 		{profile(`{"userData": "bmV3"}`), cloud.Upgrade, cloud.Score{MaxDown: 1}},
-		{`{"sku": {"name": "Standard_D4s_v5"}}`, cloud.Upgrade, cloud.Score{MaxDown: 1, Reboots: 1, MaxReboots: 1}},
+		{`{"sku": {"name": "Standard_D4s_v5"}}`, cloud.Upgrade, cloud.Score{MaxDown: 1, Reboots: 1, MaxReboots: 1, TempDisksLost: 1}},
+		{`{}`, cloud.Deallocate, cloud.Score{MaxDown: 1, TempDisksLost: 1}},
 		{profile(newImage), cloud.Upgrade, cloud.Score{MaxDown: 1, Reboots: 1, MaxReboots: 1, Wipes: 1, MaxWipes: 1}},
 		{profile(`{"storageProfile": {"imageReference": {"version": "latest"}}}`), cloud.Upgrade, cloud.Score{MaxDown: 1}},
 		{profile(`{"storageProfile": {"dataDisks": [{"lun": 0}]}}`), cloud.Upgrade, cloud.Score{MaxDown: 1, DataDisksWiped: 1}},

@@ -105,7 +105,7 @@ func (c *Cloud) instanceBase(m *machine) object {
 		nics = append(nics, object{"id": m.id + "/networkInterfaces/" + text(nic, "name")})
 	}
 	created := c.now
-	if created.Equal(c.start) {
+	if !c.loaded {
 		created = m.provisionedAt
 	}
 	doc := object{

@@ -30,6 +30,11 @@ type Score struct {
 	// Harmed counts the distinct machines that ran a bad release.
 	Harmed         int `json:"harmed"`
 	DataDisksWiped int `json:"data_disks_wiped"`
+	// DataDisksDeleted counts those that went with a machine which the fleet began with.
+	DataDisksDeleted int `json:"data_disks_deleted"`
+	// TempDisksLost counts the times that a machine may have left its host: a
+	// deallocation or a resize.
+	TempDisksLost int `json:"temp_disks_lost"`
 	// Calls counts requests, Writes those that ask for a change, and Throttled those answered 429.
 	Calls     int `json:"calls"`
 	Writes    int `json:"writes"`
@@ -109,7 +114,10 @@ func (t *tally) move(down int, zone string, inZone int) {
 // scoreWork counts what a task costs, just before it takes effect.
 func (c *Cloud) scoreWork(t *task) {
 	m := t.machine
-	var reboots, wipes, lostDisks int
+	var reboots, wipes, lostDisks, moves int
+	if m.power != Deallocated && (t.power == Deallocated || t.resizes()) {
+		moves = 1
+	}
 	if t.boots && m.power == Running {
 		reboots = 1
 	}
@@ -125,6 +133,7 @@ func (c *Cloud) scoreWork(t *task) {
 	m.reboots, m.wipes, m.lostData = m.reboots+reboots, m.wipes+wipes, m.lostData || lostDisks > 0
 	c.count(m.set, func(s *Score) {
 		s.Reboots, s.Wipes, s.DataDisksWiped = s.Reboots+reboots, s.Wipes+wipes, s.DataDisksWiped+lostDisks
+		s.TempDisksLost += moves
 		s.MaxReboots, s.MaxWipes = max(s.MaxReboots, m.reboots), max(s.MaxWipes, m.wipes)
 	})
 }

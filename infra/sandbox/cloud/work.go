@@ -48,6 +48,8 @@ type effect struct {
 
 func (t *task) deletes() bool { return t.action == Delete || t.action == scaleIn }
 
+func (t *task) resizes() bool { return !strings.EqualFold(t.target.model.size, t.machine.model.size) }
+
 func (c *Cloud) effectOf(m *machine, action Action, exactVersion string) effect {
 	e := effect{target: m.setup, power: m.power, pace: paceUpdate}
 	boot := func(p pace) { e.pace, e.power, e.boots, e.interrupts = p, Running, true, true }
@@ -88,7 +90,11 @@ func (c *Cloud) effectOf(m *machine, action Action, exactVersion string) effect 
 	case Delete, scaleIn:
 		e.pace, e.interrupts = paceDelete, true
 	}
-	return m.vmEffect(action, e)
+	// An ephemeral OS disk lives on the host, so a resize provisions it anew.
+	if e = m.vmEffect(action, e); e.boots && m.model.ephemeral() && !strings.EqualFold(e.target.model.size, m.model.size) {
+		wipe(e.target.disk)
+	}
+	return e
 }
 
 // reimageSource follows the instance's own model, which may lag the set's.

@@ -44,7 +44,7 @@ func TestKeepsTheRulesUnderEverySwitch(t *testing.T) {
 	}{
 		"image":       {imageJob(), wiped},
 		"custom data": {customData, wiped},
-		"size":        {resize, cloud.Score{MaxDown: 6, MaxZonesDown: 1, Reboots: 30, MaxReboots: 1}},
+		"size":        {resize, cloud.Score{MaxDown: 6, MaxZonesDown: 1, Reboots: 30, MaxReboots: 1, TempDisksLost: 30}},
 		"user data":   {job(`{"userData": "bmV3"}`), cloud.Score{MaxDown: 6, MaxZonesDown: 1}},
 	}
 	for _, variant := range append(cloud.Switches(), cloud.Variant{Name: "default", Apply: func(*cloud.Scenario) {}}) {

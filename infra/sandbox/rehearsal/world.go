@@ -152,6 +152,16 @@ func (w *World) Restart() error {
 	return nil
 }
 
+// LoseState replaces the engine with one whose store and queue are empty, as on a
+// new CI runner. Azure goes on as it was.
+func (w *World) LoseState() (err error) {
+	w.Store, w.queue, w.sent = memory.New(), queue.NewMemory(), map[string]time.Time{}
+	if w.Observer, err = w.newEngine(w.Store, w.queue, w.Cloud); err != nil {
+		return err
+	}
+	return w.Restart()
+}
+
 // Counts returns the counts so far.
 func (w *World) Counts() Counts {
 	w.mu.Lock()

@@ -70,6 +70,15 @@ func (d Driver) Survey(ctx context.Context, run *rollout.Run, glance bool) (roll
 	return work, nil
 }
 
+// Undo says what a rollback of the run would write.
+func (Driver) Undo(run *rollout.Run) (plan.Undo, error) {
+	memo, err := rollout.ReadMemo[nodepool.Memo](run.Memo)
+	if err != nil {
+		return plan.Undo{}, err
+	}
+	return memo.Undone(), nil
+}
+
 // Send makes an operation's call.
 func (d Driver) Send(ctx context.Context, run *rollout.Run, op *rollout.Operation, _ field.Secrets) (rollout.Receipt, error) {
 	if drain.Handles(op.Action) {

@@ -51,6 +51,18 @@ func (d Driver) Survey(ctx context.Context, run *rollout.Run, glance bool) (roll
 	return work, err
 }
 
+// Undo says what a rollback of the run would write.
+func (Driver) Undo(run *rollout.Run) (plan.Undo, error) {
+	if lifecycle.Owns(run.Memo) {
+		return plan.Undo{}, nil
+	}
+	memo, err := rollout.ReadMemo[scaleset.Memo](run.Memo)
+	if err != nil {
+		return plan.Undo{}, err
+	}
+	return memo.Undone(), nil
+}
+
 func (d Driver) survey(ctx context.Context, run *rollout.Run, glance bool) (rollout.Work, error) {
 	memo, err := rollout.ReadMemo[scaleset.Memo](run.Memo)
 	if err != nil {

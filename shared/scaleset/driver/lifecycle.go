@@ -148,10 +148,7 @@ func (d Driver) sendLifecycle(ctx context.Context, run *rollout.Run, op *rollout
 			return sets.BeginDelete(ctx, id.Group, id.Name, nil)
 		})
 	}
-	body, err := lifecycle.Untagged(model)
-	if err != nil {
-		return rollout.Receipt{}, azure.NotSent{Err: err}
-	}
+	body := lifecycle.Untagged(model)
 	options := &armcompute.VirtualMachineScaleSetsClientBeginUpdateOptions{IfMatch: azure.IfSet(model.ETag())}
 	return azure.Write(ctx, body, func(ctx context.Context) (*azure.Poller[armcompute.VirtualMachineScaleSetsClientUpdateResponse], error) {
 		return sets.BeginUpdate(ctx, id.Group, id.Name, armcompute.VirtualMachineScaleSetUpdate{}, options)

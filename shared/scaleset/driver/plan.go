@@ -9,7 +9,6 @@ import (
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/preflight"
-	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/scaleset"
 	"github.com/azroll/azroll/shared/vault"
@@ -17,7 +16,7 @@ import (
 
 // Plan reads the set and what the request depends on, and plans.
 func (d Driver) Plan(ctx context.Context, in plan.Input) (plan.Result, error) {
-	if in.Request.Action != request.Update {
+	if in.Request.Action.Lifecycle() {
 		return d.planLifecycle(ctx, in)
 	}
 	model, err := d.model(ctx, in.Target)

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/machine"
 	"github.com/azroll/azroll/shared/rollout"
 	"github.com/azroll/azroll/shared/scaleset"
 )
@@ -104,10 +105,9 @@ func (m *Memo) Body(run *rollout.Run, secrets field.Secrets) ([]byte, error) {
 	return field.Put(complete(doc), "tags."+tagRollout, field.Quote(m.mark(run))), nil
 }
 
-// Untagged returns the patch that takes the run's tag off. Azure replaces the
-// whole map, so it carries the other tags over.
-func Untagged(model scaleset.Model) ([]byte, error) {
-	return scaleset.Fields.Patch([]field.Change{{Field: "tags", Key: tagRollout}}, model)
+// Untagged returns the patch that takes the run's tag off.
+func Untagged(model scaleset.Model) []byte {
+	return machine.PatchTag(nil, model.Tags(), tagRollout, "")
 }
 
 // given returns the value that the request gives a field, if any.

@@ -48,16 +48,28 @@ func NewDraft(in plan.Input, existing scaleset.Model, tags plan.Tags) (*Draft, e
 		d.busy = "a set named " + d.name() + " is still being deleted"
 	case earlier.Knows(existing):
 		d.memo.Identity = earlier.Identity
+	case strings.HasPrefix(tag(existing, tagRollout), in.Request.Name+" ") && d.matches(existing):
+		d.memo.Identity = identity(existing) // A run of this name made it, and its state is lost.
 	default:
 		d.Target.Refuse(plan.TargetExists, "%s already exists, and azroll neither overwrites nor adopts a set; to change it, leave out action: create", d.name())
 	}
 	if err := d.build(); err != nil {
 		return nil, err
 	}
+	if !d.Target.Owner.Allows(field.Replace) {
+		d.Target.Irreversible = []string{"going back would delete " + d.name() + ", which the owner's tag azroll-max-disruption does not allow"}
+	}
 	if broken := d.brokenRules(); len(broken) > 0 {
 		d.Target.Refuse(plan.InvalidRequest, "%s cannot be created: %s", d.name(), strings.Join(broken, "; "))
 	}
 	return d, nil
+}
+
+// matches reports whether a set has the request's values, as far as Azure shows them.
+func (d *Draft) matches(existing scaleset.Model) bool {
+	return !slices.ContainsFunc(scaleset.Fields.Diff(d.in.Request.Set, existing, nil), func(c field.Change) bool {
+		return !scaleset.Fields.Must(c.Field).Secret
+	})
 }
 
 // Made reports whether an earlier attempt of the rollout has made the set, which
@@ -107,7 +119,9 @@ func (d *Draft) Finish(pins []plan.Pin, latest string) plan.Result {
 	}
 	t.Estimate = request.Duration(estimate)
 	t.Seal(d.memo.Changes, pins)
-	return plan.Result{Target: *t, Pins: pins, Memo: rollout.WriteMemo(d.memo), Busy: d.busy}
+	secretive := machine.MayHoldSecrets(get(d.Model, profile+".extensionProfile.extensions")) ||
+		slices.ContainsFunc(d.memo.Changes, func(c field.Change) bool { return scaleset.Fields.Must(c.Field).Secret })
+	return plan.Result{Target: *t, Pins: pins, Memo: rollout.WriteMemo(d.memo), Busy: d.busy, Secretive: secretive}
 }
 
 // show lists the set and the values that it is given.

@@ -29,7 +29,7 @@ func PlanDelete(in plan.Input, sight Sight, tags plan.Tags) (plan.Result, error)
 		t.Seal(nil, nil)
 		return plan.Result{Target: t, Memo: rollout.WriteMemo(memo)}, nil
 	}
-	owner := readOwner(&t, in, tags)
+	readOwner(&t, in, tags)
 	switch guard := sight.Guarded(name); {
 	case guard != nil:
 		t.Refuse(guard.Code, "%s", guard.Message)
@@ -45,8 +45,7 @@ func PlanDelete(in plan.Input, sight Sight, tags plan.Tags) (plan.Result, error)
 	}
 	t.Irreversible = []string{"deleting " + name + " destroys " + sight.loss()}
 	// Every instance goes at once, so there is no window for a limit to narrow.
-	owner.MaxUnavailable = nil
-	t.Limit(owner, len(sight.Units), field.Replace)
+	t.Imply(field.Replace)
 	t.Window, t.Estimate = len(sight.Units), request.Duration(usualDelete)
 	// A reviewed plan is for this set, and not for the next one of its name.
 	t.Seal([]field.Change{{Field: Kind, From: field.Quote(memo.Identity)}}, nil)
@@ -87,11 +86,11 @@ func (s Sight) Guarded(name string) *plan.Reason {
 }
 
 // readOwner reads the owner's tags, and refuses where another tool owns the model.
-func readOwner(t *plan.Target, in plan.Input, tags plan.Tags) plan.Owner {
+func readOwner(t *plan.Target, in plan.Input, tags plan.Tags) {
 	if mode := strings.ToLower(tags.Get("azroll")); mode == "roll" || mode == "follow" {
 		t.Refusal = othersModel(in.Target.Name, mode, in.Request.Action)
 	}
-	return t.ReadOwner(in, tags)
+	t.ReadOwner(in, tags)
 }
 
 func othersModel(name, mode string, action request.Action) *plan.Reason {

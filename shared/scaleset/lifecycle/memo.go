@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/rollout"
 	"github.com/azroll/azroll/shared/scaleset"
@@ -17,9 +18,9 @@ import (
 // Kind is the target's kind in words.
 const Kind = "scale set"
 
-// tagRollout marks a set from its creation until it has proved healthy, so that
-// its run knows it even if Azure's reply was lost.
-const tagRollout = "azroll-rollout"
+// tagRollout lets a run know its set even if Azure's reply was lost. It is the
+// undo note of a create.
+const tagRollout = scaleset.CreatingTag
 
 const (
 	profile   = "properties.virtualMachineProfile"
@@ -82,12 +83,4 @@ func state(model scaleset.Model) string {
 
 func capacity(model scaleset.Model) int { return int(get(model, "sku.capacity").Int()) }
 
-// tag returns one of the set's own tags, whose names ignore letter case.
-func tag(model scaleset.Model, name string) string {
-	for key, value := range model.Tags().Map() {
-		if strings.EqualFold(key, name) {
-			return value.Str
-		}
-	}
-	return ""
-}
+func tag(model scaleset.Model, name string) string { return plan.Tag(model.Tags(), name).Str }

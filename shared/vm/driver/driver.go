@@ -51,6 +51,15 @@ func (d Driver) Survey(ctx context.Context, run *rollout.Run, _ bool) (rollout.W
 	return work, nil
 }
 
+// Undo says what a rollback of the run would write.
+func (Driver) Undo(run *rollout.Run) (plan.Undo, error) {
+	memo, err := rollout.ReadMemo[vm.Memo](run.Memo)
+	if err != nil {
+		return plan.Undo{}, err
+	}
+	return plan.Undo{Changes: memo.Undo}, nil
+}
+
 // Send makes an operation's call, after a last look at the VM.
 func (d Driver) Send(ctx context.Context, run *rollout.Run, op *rollout.Operation, _ field.Secrets) (rollout.Receipt, error) {
 	memo, err := rollout.ReadMemo[vm.Memo](run.Memo)

@@ -14,9 +14,11 @@ import (
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/rollout"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/shell"
 )
 
 type applyOptions struct {
+	// path is empty for a request that came from no file.
 	path string
 	consent
 }
@@ -104,10 +106,10 @@ func (a *app) apply(ctx context.Context, r request.Request, o applyOptions) erro
 	default:
 		a.say("Carrying on with %s.", r.Name)
 	}
-	if o.path == stdin {
+	if o.path == stdin || o.path == "" {
 		return f.run(ctx, "azroll resume "+r.Name)
 	}
-	return f.run(ctx, "azroll apply "+shellQuote(o.path))
+	return f.run(ctx, "azroll apply "+shell.Quote(o.path))
 }
 
 // agree shows the plan, and returns its digest if it may run.

@@ -128,16 +128,20 @@ func (d *doctor) checkLogin(ctx context.Context) bool {
 
 // checkState returns the embedded engine, or nil if it cannot run.
 func (d *doctor) checkState(ctx context.Context) service.Service {
+	place, remedy := d.settings.StateDir, "set "+settings.EnvStateDir+" to a folder that you may write"
+	if d.settings.HasTable() {
+		place, remedy = "the table "+d.settings.TableName, "check "+settings.EnvStorage+", and that you have Storage Table Data Contributor there"
+	}
 	b, err := d.app.openEmbedded(ctx, d.settings)
 	var rollouts []service.Summary
 	if err == nil {
 		rollouts, err = b.List(ctx)
 	}
 	if err != nil {
-		d.fail("state", err, "set "+settings.EnvStateDir+" to a folder that you may write")
+		d.fail("state", err, remedy)
 		return nil
 	}
-	d.pass("state", "the engine runs here, and keeps its rollouts (%d) in %s", len(rollouts), d.settings.StateDir)
+	d.pass("state", "the engine runs here, and keeps its rollouts (%d) in %s", len(rollouts), place)
 	return b
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/shell"
 )
 
 // probes returns the requests whose plans show the rights and tags on a target,
@@ -71,7 +72,7 @@ func (d *doctor) judge(t plan.Target) {
 	case refusal.Code == plan.NotAuthorized:
 		d.fail("target", refusal, grant)
 	case refusal.Code == plan.NotOptedIn: // `az tag` reaches a cluster, but not its pools.
-		d.fail("tags", refusal, "its owner can opt in with `az tag update --operation merge --tags azroll=manage --resource-id "+shellQuote(t.ID.RootPath())+"`")
+		d.fail("tags", refusal, "its owner can opt in with `az tag update --operation merge --tags azroll=manage --resource-id "+shell.Quote(t.ID.RootPath())+"`")
 	case refusal.Code == plan.OwnerLimit:
 		d.fail("tags", refusal, "keep the request within the tag, or ask the target's owner to change it")
 	default:

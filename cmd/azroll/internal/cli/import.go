@@ -13,6 +13,7 @@ import (
 	"github.com/azroll/azroll/shared/kinds"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
+	"github.com/azroll/azroll/shared/shell"
 	"github.com/azroll/azroll/shared/terraform"
 )
 
@@ -104,7 +105,7 @@ func choices(p *terraform.Plan) string {
 	}
 	lines := []string{"; choose with"}
 	for _, t := range p.Targets {
-		lines = append(lines, fmt.Sprintf("  --target %s  (%s)", shellQuote(t.Addresses[0]), t.ID.Short()))
+		lines = append(lines, fmt.Sprintf("  --target %s  (%s)", shell.Quote(t.Addresses[0]), t.ID.Short()))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/azroll/azroll/shared/kinds"
 	"github.com/azroll/azroll/shared/service"
 	"github.com/azroll/azroll/shared/settings"
+	"github.com/azroll/azroll/shared/store"
 	"github.com/azroll/azroll/shared/store/sqlite"
 )
 
@@ -46,12 +47,23 @@ func (a *app) openEmbedded(ctx context.Context, s settings.Settings) (backend, e
 	if err != nil {
 		return backend{}, err
 	}
-	db, err := sqlite.Open(ctx, s.StateDir)
+	db, err := a.openStore(ctx, s)
 	if err != nil {
 		return backend{}, err
 	}
-	a.atExit(db.Close)
 	runner := embedded.New(db, s.Clock, kinds.All(client))
 	runner.Keep = s.Keep
 	return backend{Service: runner, clock: s.Clock, drive: runner.Drive}, nil
+}
+
+// openStore returns the table that pipelines share if one is set, and else the state folder.
+func (a *app) openStore(ctx context.Context, s settings.Settings) (store.Store, error) {
+	if s.HasTable() {
+		return s.Table()
+	}
+	db, err := sqlite.Open(ctx, s.StateDir)
+	if err == nil {
+		a.atExit(db.Close)
+	}
+	return db, err
 }

@@ -88,7 +88,7 @@ time, each proving healthy, and back again if one does not.`,
 
 	addGroup(root, "Change", a.planCommand(), a.applyCommand(), a.submitCommand(), a.validateCommand(), a.schemaCommand(), a.importCommand())
 	addGroup(root, "Follow", a.listCommand(), a.statusCommand(), a.watchCommand(), a.historyCommand(), a.driftCommand(), a.uiCommand())
-	addGroup(root, "Steer", a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.rollbackCommand(), a.retryCommand(), a.approveCommand())
+	addGroup(root, "Steer", a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.rollbackCommand(), a.retryCommand(), a.approveCommand(), a.restoreCommand())
 	addGroup(root, "Rehearse", a.simulateCommand(), a.sandboxCommand(), a.demoCommand())
 	root.AddCommand(a.doctorCommand(), a.versionCommand())
 	return root

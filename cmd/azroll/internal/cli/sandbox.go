@@ -16,6 +16,7 @@ import (
 	"github.com/azroll/azroll/infra/sandbox/cloud"
 	"github.com/azroll/azroll/shared/auth"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/shell"
 )
 
 // A serving tells a client how to reach the sandbox.
@@ -81,8 +82,8 @@ func (a *app) serve(ctx context.Context, o sandbox.Options, example bool) error 
 	if err != nil {
 		return err
 	}
-	s.Try = fmt.Sprintf(". %s && %s %s", shellQuote(s.EnvFile), shellQuote(self), args)
-	s.TryController = fmt.Sprintf(". %s && %s doctor", shellQuote(s.ControllerEnvFile), shellQuote(self))
+	s.Try = fmt.Sprintf(". %s && %s %s", shell.Quote(s.EnvFile), shell.Quote(self), args)
+	s.TryController = fmt.Sprintf(". %s && %s doctor", shell.Quote(s.ControllerEnvFile), shell.Quote(self))
 	s.Page, s.ApproverPage = box.PageURL(sandbox.User, auth.Roles()...), box.PageURL(sandbox.Approver, auth.Approver)
 	err = a.result(s, func(screen render.Screen) string {
 		return screen.Paragraph(fmt.Sprintf("This Azure is simulated, and its clock runs %g times as fast as yours. "+
@@ -109,7 +110,7 @@ func exported(settings []string) (byName map[string]string, script string) {
 	for _, setting := range settings {
 		name, value, _ := strings.Cut(setting, "=")
 		byName[name] = value
-		fmt.Fprintf(&lines, "export %s=%s\n", name, shellQuote(value))
+		fmt.Fprintf(&lines, "export %s=%s\n", name, shell.Quote(value))
 	}
 	return byName, lines.String()
 }
@@ -128,7 +129,7 @@ func somethingToTry(dir string, targets []string, example bool) (args string, er
 	default:
 		return "list", nil
 	}
-	return "apply " + shellQuote(path), err
+	return "apply " + shell.Quote(path), err
 }
 
 // startSandbox serves from a temporary folder, which lasts as long as the command.

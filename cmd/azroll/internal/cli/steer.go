@@ -29,7 +29,8 @@ A cancel that works exits with 4.`
 func (a *app) rollbackCommand() *cobra.Command {
 	cmd := a.steerCommand(&service.Steering{Verb: rollout.Rollback}, "Return to the previous values, also after success")
 	cmd.Long = `Return to the previous values, also after success. It starts at once, without
-asking, and waits for no window or approval. A rollback that works exits with 4.`
+asking, and waits for no window or approval, unless it deletes a target that the
+rollout created. A rollback that works exits with 4.`
 	cmd.SuggestFor = []string{"undo", "revert"}
 	return cmd
 }
@@ -38,7 +39,8 @@ func (a *app) resumeCommand() *cobra.Command {
 	order := &service.Steering{Verb: rollout.Resume}
 	cmd := a.steerCommand(order, "Go on with a paused rollout")
 	cmd.Long = `Go on with a rollout that is paused or was interrupted, or change the strategy
-of one that waits. The limits in the owner's tags still hold.`
+of one that waits. The limits in the owner's tags still hold, and a plan that
+needed an approval needs a new one for a new strategy.`
 	cmd.Example = `  azroll resume web-january --skip 7,12 --strategy max_unavailable=30%
   azroll resume january --strategy window=none`
 	cmd.SuggestFor = []string{"continue"}

@@ -27,7 +27,7 @@ func (a *app) uiCommand() *cobra.Command {
 		Use:   "ui",
 		Short: "Serve the web page on loopback",
 		Long: `Serve the web page on loopback until Ctrl-C, for the controller if one is set.
-Otherwise it shows the state folder, and runs the rollouts that you steer from it.`,
+Otherwise it shows the state folder or table, and runs the rollouts that you steer from it.`,
 	}, func(ctx context.Context) error { return a.ui(ctx, addr) })
 	cmd.Flags().StringVar(&addr, "listen", "127.0.0.1:0", "the loopback `ADDRESS` to serve; port 0 picks a free one")
 	return cmd

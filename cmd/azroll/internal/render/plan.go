@@ -29,7 +29,9 @@ func (p *page) targetPlans(name string, targets []plan.Target) {
 		p.section(strong.of("Changes"), each(t.Changes, changeRow))
 		p.section(strong.of("Inherited by machines that lag the model"), each(t.Inherited, changeRow))
 		v := vocabularyOf(t.ID)
-		p.section(strong.of(v.heading), machineRows(t.Machines, v))
+		p.section(strong.of(v.heading), machineRows(t, v))
+		p.bullets(strong.of("Lost for good"), bad.of("!"), t.Losses)
+		p.bullets(strong.of("Restored after an earlier rollout"), good.of("+"), t.Restores)
 		p.section(strong.of("Safety"), safetyRows(t))
 		p.section(strong.of("Checks"), each(t.Checks, checkRow))
 		p.bullets(strong.of("Cannot be undone"), caution.of("!"), t.Irreversible)
@@ -108,10 +110,16 @@ func fate(m plan.Machine, v vocabulary) (label span, why string) {
 	return label, why
 }
 
-func machineRows(machines []plan.Machine, v vocabulary) [][]span {
+func machineRows(t plan.Target, v vocabulary) [][]span {
 	var rows [][]span
-	for _, g := range machineGroups(machines) {
+	if t.Removes > 0 {
+		rows = [][]span{{bad.of(field.Replace.String()), plain.of(count(t.Removes, v.noun)), plain.of("deleted; Azure chooses which of those below")}}
+	}
+	for _, g := range machineGroups(t.Machines) {
 		label, why := fate(g.key, v)
+		if t.Removes > 0 && g.key.Action == field.None {
+			why += ", unless chosen"
+		}
 		ids := ranges(each(g.items, func(m plan.Machine) string { return m.ID }))
 		rows = append(rows, []span{label, plain.of(count(len(g.items), v.noun)), plain.f("%s: %s", ids, why)})
 	}

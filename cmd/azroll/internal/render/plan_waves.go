@@ -122,6 +122,12 @@ func particulars(t plan.Target) [][]span {
 			rows = append(rows, checkRow(c))
 		}
 	}
+	for _, text := range t.Losses {
+		rows = append(rows, []span{bad.of("! lost for good"), plain.of(text)})
+	}
+	for _, text := range t.Restores {
+		rows = fact(rows, "restores", text)
+	}
 	for _, text := range t.Irreversible {
 		rows = append(rows, []span{caution.of("! cannot be undone"), plain.of(text)})
 	}

@@ -114,7 +114,9 @@ func state(s rollout.State) span {
 func (p *page) progress(t service.Target, maxRows int) {
 	// One VM makes no grid, and the machines of an undone create are not restored but gone.
 	undone := actionOf(t.Plan) == request.Create && (t.State == rollout.RollingBack || t.State == rollout.RolledBack)
-	if len(t.Machines) == 0 || t.ID.Type == resource.VM || undone {
+	// Nor does anything say which machines a lower count has deleted.
+	onlyShrinks := t.Plan != nil && t.Plan.Removes > 0 && t.Total == 0
+	if len(t.Machines) == 0 || t.ID.Type == resource.VM || undone || onlyShrinks {
 		if t.Stage != "" && !t.State.Ended() {
 			p.blank()
 			p.wrap(plain.of(strings.Join(outlook(t), ", ")), gap(2))

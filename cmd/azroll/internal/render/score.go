@@ -63,7 +63,7 @@ func machineScore(t *plan.Target, score cloud.Score) [][]span {
 	case action == request.Create:
 		return [][]span{created, deleted, harmed}
 	case action == request.Delete:
-		return [][]span{deleted}
+		return append([][]span{deleted}, lossRow("data disks deleted", score.DataDisksDeleted)...)
 	case t != nil && t.ID.Type == resource.VM:
 		return [][]span{
 			scoreRow("reboots", plain.f("%d", score.Reboots)),
@@ -83,12 +83,20 @@ func harmedRow(score cloud.Score) []span {
 }
 
 func harmScore(score cloud.Score) [][]span {
-	return [][]span{
+	rows := [][]span{
 		scoreRow("reboots", perMachine(score.Reboots, score.MaxReboots)),
 		scoreRow("OS disks wiped", perMachine(score.Wipes, score.MaxWipes)),
 		scoreRow("data disks wiped", alarming(score.DataDisksWiped).f("%d", score.DataDisksWiped)),
-		harmedRow(score),
 	}
+	return slices.Concat(rows, lossRow("data disks deleted", score.DataDisksDeleted), lossRow("temporary disks lost", score.TempDisksLost), [][]span{harmedRow(score)})
+}
+
+// lossRow shows a loss that most rollouts do not have, if there was one.
+func lossRow(label string, n int) [][]span {
+	if n == 0 {
+		return nil
+	}
+	return [][]span{scoreRow(label, caution.f("%d", n))}
 }
 
 // maxWorkloads bounds the workloads that a score names; JSON output has them all.
@@ -110,6 +118,7 @@ func podScore(score cloud.ClusterScore, workloads []cloud.Workload) [][]span {
 		scoreRow("pods moved", plain.of(text)),
 		scoreRow("pods killed", alarming(score.PodsKilled).f("%d", score.PodsKilled)),
 	}
+	rows = slices.Concat(rows, lossRow("pods lost for good", score.PodsLost), lossRow("emptyDir volumes lost", score.EmptyDirsLost))
 	label := "fewest ready replicas"
 	for _, w := range moved[:min(len(moved), maxWorkloads)] {
 		rows, label = append(rows, scoreRow(label, plain.f("%d of %d in %s/%s", w.FewestReady, w.Replicas, w.Namespace, w.Name))), ""

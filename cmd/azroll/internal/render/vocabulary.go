@@ -72,7 +72,10 @@ func safetyRows(t plan.Target) [][]span {
 	case t.Action == field.None:
 		return nil
 	}
-	rows := vocabularyOf(t.ID).safety(t)
+	var rows [][]span
+	if t.Action = t.Rolled(); t.Action > field.None {
+		rows = vocabularyOf(t.ID).safety(t)
+	}
 	if w := t.Strategy.Window; w != nil {
 		rows = fact(rows, "window", w.String())
 	}

@@ -36,6 +36,10 @@ type Score struct {
 	EvictionsRefused int `json:"evictions_refused"`
 	// PodsKilled counts running pods that were deleted, or lost their node, without an eviction.
 	PodsKilled int `json:"pods_killed"`
+	// PodsLost counts those that ended with no controller to recreate them, and
+	// EmptyDirsLost those that took an emptyDir volume with them.
+	PodsLost      int `json:"pods_lost"`
+	EmptyDirsLost int `json:"empty_dirs_lost"`
 	// BudgetViolations counts the kills that left a budget short.
 	BudgetViolations int `json:"budget_violations"`
 	NodesCordoned    int `json:"nodes_cordoned"`

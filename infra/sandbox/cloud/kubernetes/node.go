@@ -100,6 +100,12 @@ func (c *Cluster) Configure(m Machine) {
 	if n := c.node(m.Name); n != nil {
 		n.configure(m)
 		c.nodeChanged(n)
+		// The taint manager deletes such pods itself, and asks no budget.
+		for _, p := range slices.Clone(n.pods) {
+			if p.movable() && !tolerates(&p.Spec, n, corev1.TaintEffectNoExecute) {
+				c.kill(p)
+			}
+		}
 	}
 }
 

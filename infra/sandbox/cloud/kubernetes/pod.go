@@ -120,11 +120,21 @@ func (c *Cluster) terminate(p *pod) {
 	}
 	if p.movable() {
 		p.replica.moves++
+		c.scoreLoss(p)
 	}
 	if w.kind != statefulSet && !w.perNode() {
 		c.replace(p)
 	}
 	c.stop(p)
+}
+
+func (c *Cluster) scoreLoss(p *pod) {
+	if p.replica.workload.kind == bare {
+		c.score.PodsLost++
+	}
+	if slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }) {
+		c.score.EmptyDirsLost++
+	}
 }
 
 func (c *Cluster) stop(p *pod) {

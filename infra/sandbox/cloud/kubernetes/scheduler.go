@@ -50,7 +50,7 @@ func (n *node) siblings(p *pod) int {
 
 func (c *Cluster) fits(p *pod, n *node) bool {
 	running := count(n.pods, func(p *pod) bool { return !p.finished() })
-	return running < n.machine.MaxPods && selects(&p.Spec, n) && tolerates(&p.Spec, n) && c.reachesDisks(p, n) &&
+	return running < n.machine.MaxPods && selects(&p.Spec, n) && tolerates(&p.Spec, n, barring...) && c.reachesDisks(p, n) &&
 		(!solitary(&p.Spec) || n.siblings(p) == 0)
 }
 
@@ -91,10 +91,14 @@ func matches(selector *corev1.NodeSelector, n *node) bool {
 	})
 }
 
-// tolerates leaves out the taints that only repeat a node's condition.
-func tolerates(spec *corev1.PodSpec, n *node) bool {
+// barring are the effects that keep a new pod off a node.
+var barring = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute}
+
+// tolerates asks about a node's taints with one of the effects. It leaves out those
+// that only repeat the node's condition.
+func tolerates(spec *corev1.PodSpec, n *node, effects ...corev1.TaintEffect) bool {
 	return !slices.ContainsFunc(n.Spec.Taints, func(taint corev1.Taint) bool {
-		if taint.Effect == corev1.TaintEffectPreferNoSchedule || strings.HasPrefix(taint.Key, "node.kubernetes.io/") {
+		if !slices.Contains(effects, taint.Effect) || strings.HasPrefix(taint.Key, "node.kubernetes.io/") {
 			return false
 		}
 		return !slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {

@@ -129,7 +129,7 @@ func (c *Cluster) replace(old *pod) {
 
 // cover gives a node its pod of a DaemonSet or of a static manifest.
 func (c *Cluster) cover(w *workload, n *node) {
-	if w.perNode() && selects(&w.template.Spec, n) && tolerates(&w.template.Spec, n) {
+	if w.perNode() && selects(&w.template.Spec, n) && tolerates(&w.template.Spec, n, barring...) {
 		c.bind(c.newPod(w.addReplica(), n), n)
 	}
 }

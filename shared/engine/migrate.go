@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"encoding/json"
+
+	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/request"
+	"github.com/azroll/azroll/shared/rollout"
+)
+
+// A migrator is a row that means something else in format 1. It is brought up to
+// date each time it is read, and is stored in the new format when it next changes.
+// Every other row reads the same in both.
+type migrator interface{ migrate() }
+
+func (r *run) migrate() {
+	r.Secretive = true // Format 1 does not say.
+	r.Memo = withHashVersion(r.Memo)
+	if r.Before != nil && r.Before.Plan != nil {
+		r.Reach, r.Before.Memo = r.Before.Plan.Action, withHashVersion(r.Before.Memo)
+	}
+	if r.Plan == nil {
+		// No preview has taken its amendments in.
+		r.Amending = len(r.Amended) > 0
+		return
+	}
+	r.Reach, r.Cleared = max(r.Reach, r.Plan.Action), rollout.Forward
+	if r.Course == rollout.Back {
+		r.Cleared = rollout.Back
+	}
+	r.Plan.Strategy, r.Plan.Running = r.Strategy, len(r.Plan.Machines)
+}
+
+// withHashVersion marks the hashes in a kind's memo as those of the first version.
+func withHashVersion(memo json.RawMessage) json.RawMessage {
+	if memo == nil {
+		return nil
+	}
+	return field.Put(memo, "hash_version", []byte("1"))
+}
+
+// migrate makes claims of the two requests that format 1 remembers.
+func (t *target) migrate() {
+	t.HashVersion = 1
+	for _, applied := range []request.Request{t.Previous, t.Applied} {
+		if applied.Name != "" {
+			t.Claims = append(t.Claims, claim{Rollout: applied.Name, Subjects: askedSubjects(applied, nil)})
+		}
+	}
+}

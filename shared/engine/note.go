@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/azroll/azroll/shared/plan"
+	"github.com/azroll/azroll/shared/request"
+	"github.com/azroll/azroll/shared/resource"
+	"github.com/azroll/azroll/shared/shell"
+)
+
+// noteAuthor returns the run of this store that has the name on a target's undo
+// note, or nil.
+func (e *Engine) noteAuthor(ctx context.Context, id resource.ID, note *plan.Note) (*run, error) {
+	if note.Rollout == "" {
+		return nil, nil
+	}
+	stored, err := e.loadRun(ctx, note.Rollout, id)
+	if err != nil || stored.value.Writes == 0 && !stored.value.Follows {
+		return nil, err
+	}
+	return &stored.value, nil
+}
+
+// heldByNote says why a request must wait for the rollout whose undo note its
+// target has, or returns nil if it may take the note over. Only this store can
+// show that a rollout is no longer alive.
+func (e *Engine) heldByNote(ctx context.Context, asked request.Request, note *plan.Note) (*plan.Reason, error) {
+	if note == nil || note.Rollout == asked.Name || asked.Action == request.Restore {
+		return nil, nil
+	}
+	if author, err := e.noteAuthor(ctx, asked.Target, note); err != nil || author != nil && author.State.Ended() {
+		return nil, err
+	}
+	return plan.Because(plan.UndoNote, "%s has left its undo note on %s, and may still be running from other state; if it is not, apply it again, or run `%s`",
+		note.Author(), asked.Target.Name, restoreCommand(asked.Target)), nil
+}
+
+// strayNote returns a finding for an undo note that no unfinished run owns, or nil.
+func (e *Engine) strayNote(ctx context.Context, id resource.ID, result plan.Result) (*plan.Finding, error) {
+	note, audit := result.Note, result.Target.Audit
+	if note == nil || audit.Temporary || hasFinding(audit.Findings, plan.LeftoverPool) {
+		return nil, nil // A pool that is left over is a finding of its own.
+	}
+	author, err := e.noteAuthor(ctx, id, note)
+	if err != nil || author != nil && !author.State.Ended() {
+		return nil, err
+	}
+	message := note.Author() + " has left its undo note"
+	if left := result.Target.Restores; len(left) > 0 {
+		message += ", by which azroll would restore " + plan.List(left)
+	}
+	if author == nil {
+		message += "; unless it is still running from other state, run"
+	} else {
+		message += "; run"
+	}
+	return &plan.Finding{Kind: plan.UnownedNote, Message: fmt.Sprintf("%s `%s`", message, restoreCommand(id))}, nil
+}
+
+func restoreCommand(id resource.ID) string { return "azroll restore " + shell.Quote(id.String()) }
