@@ -29,6 +29,8 @@ type change struct {
 	// set is the request's entry, with %s for the value.
 	set            string
 	old, good, bad string
+	// newer is the value of a rollout that comes later.
+	newer          string
 	wipes, reboots bool
 	// unseen is true if no read shows the value, so that a reimage may be repeated.
 	unseen bool
@@ -37,26 +39,26 @@ type change struct {
 }
 
 // The values of user data and custom data are base64 in requests.
-var encoded = strings.NewReplacer("new", "bmV3", "bad", "YmFk")
+var encoded = strings.NewReplacer("new", "bmV3", "bad", "YmFk", "fix", "Zml4")
 
 var (
 	image = change{
-		set: "source_image_reference: {version: %s}", old: "1.0.0", good: "2.0.0", bad: "6.6.6", wipes: true, reboots: true,
+		set: "source_image_reference: {version: %s}", old: "1.0.0", good: "2.0.0", bad: "6.6.6", newer: "3.0.0", wipes: true, reboots: true,
 		of: func(m cloud.Machine) string { return m.ImageVersion },
 	}
 	customData = change{
-		set: "custom_data: %s", old: "old", good: "new", bad: "bad", wipes: true, reboots: true, unseen: true,
+		set: "custom_data: %s", old: "old", good: "new", bad: "bad", newer: "fix", wipes: true, reboots: true, unseen: true,
 		of: func(m cloud.Machine) string { return m.CustomData },
 	}
 	userData = change{
-		set: "user_data: %s", old: "old", good: "new", bad: "new",
+		set: "user_data: %s", old: "old", good: "new", bad: "new", newer: "fix",
 		of: func(m cloud.Machine) string { return m.UserData },
 	}
 )
 
 func resize(field string) change {
 	return change{
-		set: field + ": %s", old: "Standard_D2s_v5", good: "Standard_D4s_v5", bad: "Standard_D8s_v5", reboots: true,
+		set: field + ": %s", old: "Standard_D2s_v5", good: "Standard_D4s_v5", bad: "Standard_D8s_v5", newer: "Standard_E2s_v5", reboots: true,
 		of: func(m cloud.Machine) string { return m.Size },
 	}
 }
@@ -87,6 +89,9 @@ type target struct {
 	rewritten, retagged bool
 	// inherits is true if their change came before any write, and so may be in the plan.
 	inherits bool
+	// unclaimed is true if the owner's limits keep a restore from its undo note.
+	unclaimed    bool
+	restoreNotes []string
 }
 
 func (t *target) isSet() bool      { return t.name == uniform || t.name == flexible }
@@ -97,12 +102,14 @@ func (t *target) lost() int { return t.broken + t.removed + len(t.evicted) }
 
 // A move is what an operator, the drift timer or an outsider does at some time.
 type move struct {
-	at     time.Duration
-	verb   rollout.Verb
-	rival  bool
-	sweep  bool
-	target *target
-	event  cloud.Event
+	at    time.Duration
+	verb  rollout.Verb
+	rival bool
+	sweep bool
+	// amendment goes with resume.
+	amendment string
+	target    *target
+	event     cloud.Event
 }
 
 // A trial is all that a seed decides beforehand.
@@ -126,6 +133,12 @@ type trial struct {
 	// staleness is how old an answer to a read may be.
 	staleness                            time.Duration
 	renames, slowClocks, deployed, rival bool
+	// limits are the owner's, in a trial with amendments.
+	limits *limits
+	// lossAt is the number of the call at which the state is lost, or 0.
+	lossAt int
+	// overtaken is true if a newer rollout follows, and follows if the set's owner writes its model.
+	overtaken, follows bool
 }
 
 func (t *trial) targetNamed(name string) *target {

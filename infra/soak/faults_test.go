@@ -26,8 +26,9 @@ const (
 	conflict     fault = "conflict in"
 	outage       fault = "store outage from"
 	lostMessage  fault = "loss of"
-	// staleRead comes with a twist, and so is not among allFaults.
+	// These come with twists, and so are not among allFaults.
 	staleRead fault = "stale answer to"
+	stateLoss fault = "loss of the state"
 )
 
 var allFaults = []fault{crashBefore, crashAfter, failure, lostReply, secondWorker, stall, conflict, outage, lostMessage}
@@ -87,6 +88,9 @@ func (p *platform) diceFor(what string) dice {
 
 func (p *platform) hook(c rehearsal.Call, do func() error) error {
 	p.watchSpares(c)
+	if p.dies(do) {
+		return rehearsal.ErrCrash
+	}
 	if !p.Clock.Now().Before(p.until) || len(p.faults) == 0 {
 		return do()
 	}

@@ -39,7 +39,9 @@ func (r *run) isTrue(v service.Target) bool {
 	case plan.TargetBusy:
 		return r.hangsUntil > 0
 	case plan.NothingToDo:
-		return r.rival
+		return r.rival || r.lost
+	case plan.OwnerLimit:
+		return r.limits != nil
 	case plan.ByOperator, plan.NotStarted:
 		// One target's failure stops the other waves, or takes them back.
 		return len(r.ordered) > 0 || slices.ContainsFunc(r.targets, func(other *target) bool {
@@ -65,6 +67,7 @@ func (r *run) checkEnd() {
 	r.require(len(r.DeadLetters) == 0, "dead letters without a fault: %d", len(r.DeadLetters))
 	r.require(r.Cloud.Total().DataDisksWiped == 0, "data disks were wiped")
 	r.checkCluster()
+	r.checkLimits()
 	for name, machines := range r.before {
 		if r.targetNamed(name) == nil {
 			score := r.Cloud.Score(name)
@@ -74,6 +77,7 @@ func (r *run) checkEnd() {
 	for _, v := range view.Targets {
 		t := r.targetNamed(v.ID.Name)
 		r.require(view.State != rollout.Succeeded || v.State == rollout.Succeeded, "success: %s is %s", t.name, v.State)
+		r.checkNotes(t, v)
 		if t.name == pool {
 			r.checkPool(t, v)
 			continue
@@ -104,8 +108,8 @@ func (r *run) checkScore(t *target, state rollout.State) {
 	if (state == rollout.Cancelled || state == rollout.Failed) && r.harmed(t) {
 		score.FewestHealthy = rolled.FewestHealthy
 	}
-	r.require(rolled.MaxDown <= t.unavailable+t.surge+t.lost(), "budget: %d of %s were down at once", rolled.MaxDown, t.name)
-	r.require(score.FewestHealthy >= healthy-t.unavailable-t.lost(), "budget: only %d of %s's %d were healthy", score.FewestHealthy, t.name, healthy)
+	r.require(rolled.MaxDown <= r.allowed(t)+t.surge+t.lost(), "budget: %d of %s were down at once", rolled.MaxDown, t.name)
+	r.require(score.FewestHealthy >= healthy-r.allowed(t)-t.lost(), "budget: only %d of %s's %d were healthy", score.FewestHealthy, t.name, healthy)
 	r.require(rolled.MaxZonesDown <= 1, "zones: %d of %s were down at once", rolled.MaxZonesDown, t.name)
 	r.require(t.reboots || score.Reboots == 0, "reboots: %d needless in %s", score.Reboots, t.name)
 
@@ -113,7 +117,7 @@ func (r *run) checkScore(t *target, state rollout.State) {
 	switch {
 	case !t.wipes:
 		wipes = 0
-	case t.unseen:
+	case t.unseen, r.lost: // The request is applied a second time, perhaps after a rollback.
 		return
 	case state == rollout.Succeeded || state == rollout.Partial:
 		wipes = 1
@@ -146,7 +150,7 @@ func (r *run) checkMachines(t *target, state rollout.State) {
 		// A failed rollout names what it could not put right.
 		r.require(m.Power == was.Power || state == rollout.Failed && was.Power == cloud.Running, "power: %s/%s was %s and is %s", t.name, m.ID, was.Power, m.Power)
 		r.require(!was.Protected || m.Reboots == 0 && t.of(m) == t.old, "protection: %s/%s was changed", t.name, m.ID)
-		r.require(was.ID == "" || t.inherits || r.racesWriters() || !gjson.GetBytes(m.Profile, "licenseType").Exists(), "other writer: their change was rolled to %s/%s", t.name, m.ID)
+		r.require(was.ID == "" || t.inherits || r.lost || r.racesWriters() || !gjson.GetBytes(m.Profile, "licenseType").Exists(), "other writer: their change was rolled to %s/%s", t.name, m.ID)
 		well := m.Healthy || m.Power != cloud.Running || t.broken > 0
 		switch state {
 		case rollout.Succeeded:
@@ -166,18 +170,21 @@ func (r *run) racesWriters() bool {
 func (r *run) checkModel(t *target, v service.Target) {
 	model, err := r.get(t.id)
 	r.must(err)
+	r.require(model.Get("properties.virtualMachineProfile.licenseType").Exists() == t.rewritten, "other writer: their change to %s was overwritten", t.name)
+	if r.forgotten(t) {
+		return
+	}
 	// What someone else removed may have been a spare.
 	least := t.machines + t.added - t.removed
 	most := least + min(t.removed, t.surge)
 	// Spares that cannot be proved to be azroll's must be left, and named.
-	if slices.ContainsFunc(v.Notes, func(note string) bool { return strings.Contains(note, "cannot prove") }) {
+	if slices.ContainsFunc(slices.Concat(v.Notes, t.restoreNotes), func(note string) bool { return strings.Contains(note, "cannot prove") }) {
 		r.require(t.added > 0 || t.retagged || t.removed > 0 || r.staleness > 0, "spares: %s has no cause for doubt", t.name)
 		most += t.surge
 	}
 	capacity := int(model.Get("sku.capacity").Int())
 	r.require(least <= capacity && capacity <= most, "capacity: %s has %d, not %d", t.name, capacity, least)
 	r.require(model.Get("properties.automaticRepairsPolicy.enabled").Bool() == t.suspends, "suspension: repairs of %s are not as found", t.name)
-	r.require(model.Get("properties.virtualMachineProfile.licenseType").Exists() == t.rewritten, "other writer: their change to %s was overwritten", t.name)
 }
 
 func (r *run) get(id string) (gjson.Result, error) {
@@ -224,7 +231,7 @@ func (r *run) checkPool(t *target, v service.Target) {
 			found = true
 			r.require(!settled || p.Size == size && p.Ready >= t.machines && p.Cordoned == 0, "%s: the pool is %s with %d Ready and %d cordoned", state, p.Size, p.Ready, p.Cordoned)
 			scales := gjson.GetBytes(p.Document, "properties.enableAutoScaling").Bool()
-			r.require(scales == t.suspends, "suspension: the pool's autoscaling is not as found when %s", state)
+			r.require(scales == t.suspends || r.forgotten(t), "suspension: the pool's autoscaling is not as found when %s", state)
 		case pool, newPool:
 			r.require(!settled, "%s: pool %s is left", state, p.Name)
 		}

@@ -43,6 +43,10 @@ type run struct {
 	view    service.Rollout
 	// cutOff is true once a connection to Kubernetes has been dropped.
 	cutOff atomic.Bool
+	// calls counts the engine's until its state is lost, and lostStory is its history then.
+	calls     atomic.Int64
+	lost      bool
+	lostStory []string
 
 	logMu      sync.Mutex // guards the rest
 	log        []string
@@ -74,6 +78,9 @@ func (r *run) play() (err error) {
 		r.before[vm.Name] = r.Cloud.Machines(vm.ID())
 	}
 	r.shake()
+	if r.follows {
+		return r.playFollow()
+	}
 	if err := r.submit(name); err != nil {
 		return err
 	}
@@ -89,21 +96,36 @@ func (r *run) play() (err error) {
 	if err := r.finish(); err != nil {
 		return err
 	}
+	if err := r.restoreUnclaimed(); err != nil {
+		return err
+	}
 	// Late messages must do no harm, and new instances have time to start.
 	if err := r.RunFor(r.ctx, 6*time.Minute); err != nil {
 		return err
 	}
-	r.checkEnd()
-	return r.Cloud.Err()
+	if r.checkEnd(); r.overtaken {
+		err = r.playNewer()
+	}
+	return errors.Join(err, r.Cloud.Err())
 }
 
 func (r *run) elapsed() time.Duration { return r.Clock.Now().Sub(rehearsal.Epoch) }
 
-func (r *run) runTo(at time.Duration) error { return r.RunFor(r.ctx, max(0, at-r.elapsed())) }
+func (r *run) runTo(at time.Duration) error {
+	const notices = 20 * time.Second // How soon the operator sees that the engine has died.
+	for r.lossAt > 0 && !r.lost && r.elapsed() < at {
+		if err := errors.Join(r.RunFor(r.ctx, min(notices, at-r.elapsed())), r.recoverState()); err != nil {
+			return err
+		}
+	}
+	return errors.Join(r.RunFor(r.ctx, max(0, at-r.elapsed())), r.recoverState())
+}
 
-// submit repeats the command until it works, as an operator would.
-func (r *run) submit(name string) error {
-	req, err := request.Parser{Tables: kinds.Tables}.Parse([]byte(r.request(name)))
+func (r *run) submit(name string) error { return r.submitText(r.request(name)) }
+
+// submitText repeats the command until it works, as an operator would.
+func (r *run) submitText(text string) error {
+	req, err := request.Parser{Tables: kinds.Tables}.Parse([]byte(text))
 	if err != nil {
 		return err
 	}
@@ -113,7 +135,7 @@ func (r *run) submit(name string) error {
 		if err == nil || calm {
 			return err
 		}
-		if err := r.RunFor(r.ctx, 10*time.Second); err != nil {
+		if err := errors.Join(r.RunFor(r.ctx, 10*time.Second), r.recoverState()); err != nil {
 			return err
 		}
 	}
@@ -121,6 +143,12 @@ func (r *run) submit(name string) error {
 
 func (r *run) make(m move) error {
 	switch {
+	case m.amendment != "":
+		_ = r.amendWith(m.amendment) // It may meet a fault.
+		return nil
+	case m.verb == rollout.Approve:
+		_ = r.approve() // So may this.
+		return nil
 	case m.verb != "":
 		_ = r.order(m.verb) // It may be refused, or meet a fault.
 		return nil
@@ -178,7 +206,7 @@ func (r *run) order(verb rollout.Verb) error {
 func (r *run) finish() error {
 	for _, verb := range []rollout.Verb{pick(r.dice, rollout.Resume, rollout.Resume, rollout.Rollback), rollout.Cancel, rollout.Cancel, ""} {
 		var err error
-		if r.view, err = r.RunToRest(r.ctx, name); err != nil {
+		if r.view, err = r.runToDecision(); err != nil {
 			return err
 		}
 		r.checkReasons(r.view)
@@ -193,6 +221,20 @@ func (r *run) finish() error {
 		}
 	}
 	return fmt.Errorf("a cancelled rollout is still %s: %s", r.view.State, r.view.Message)
+}
+
+// runToDecision runs until the rollout needs more than an approval. Now and then
+// the approver is away, and that is the decision.
+func (r *run) runToDecision() (service.Rollout, error) {
+	for approver := diceOf(r.seed, "approver"); ; {
+		view, err := r.RunToRest(r.ctx, name)
+		if err != nil || view.Gate == nil || view.State != rollout.Waiting || approver.oneIn(8) {
+			return view, err
+		}
+		if err := r.approve(); err != nil {
+			return view, err
+		}
+	}
 }
 
 func (r *run) finishRival() error {
@@ -230,13 +272,7 @@ func (r *run) story() string {
 	if r.World == nil {
 		return head
 	}
-	lines := slices.Clone(r.log)
-	for _, name := range []string{name, rival} {
-		history, _ := r.Observer.History(r.ctx, name) // A rollout that never began has none.
-		for _, e := range history {
-			lines = append(lines, e.Time.Format(time.TimeOnly)+"   "+name+": "+e.Message)
-		}
-	}
+	lines := slices.Concat(r.log, r.lostStory, r.histories())
 	for _, c := range r.Cloud.Calls() {
 		if c.Method != "GET" {
 			lines = append(lines, fmt.Sprintf("%s > %s %s %.160s: %d", c.Time.Format(time.TimeOnly), c.Method, c.Path, c.Body, c.Status))
@@ -244,4 +280,17 @@ func (r *run) story() string {
 	}
 	slices.SortStableFunc(lines, func(a, b string) int { return strings.Compare(a[:len(time.TimeOnly)], b[:len(time.TimeOnly)]) })
 	return head + strings.Join(lines, "\n")
+}
+
+// histories returns the history of each rollout, in lines that begin with the time.
+func (r *run) histories() []string {
+	var lines []string
+	rollouts, _ := r.Observer.List(r.ctx) // The story is told as far as it can be.
+	for _, s := range rollouts {
+		history, _ := r.Observer.History(r.ctx, s.Name)
+		for _, e := range history {
+			lines = append(lines, e.Time.Format(time.TimeOnly)+"   "+s.Name+": "+e.Message)
+		}
+	}
+	return lines
 }

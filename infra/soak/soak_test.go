@@ -14,9 +14,10 @@ import (
 )
 
 var (
-	seeds = flag.Uint64("seeds", 200, "how many seeds to run")
-	first = flag.Uint64("first", 1, "the first seed")
-	stop  = flag.Bool("stop", false, "stop at the first violation")
+	seeds  = flag.Uint64("seeds", 200, "how many seeds to run")
+	first  = flag.Uint64("first", 1, "the first seed")
+	always = flag.String("twist", "", "give every seed this twist too")
+	stop   = flag.Bool("stop", false, "stop at the first violation")
 )
 
 func report(t *testing.T, r *run) {
@@ -60,6 +61,14 @@ var regressions = []struct {
 	{"a broken machine that serves again waits for its zone's turn", 23303, ""},
 	{"a pool whose delete failed leaves its autoscaling to the other", 92363, "hang"},
 	{"a course that begins anew waits for what it had under way", 93569, ""},
+	{"a VM that has the values already must be healthy on them", 34, "state_lost"},
+	{"a rollback is refused where only a note was restored", 598, "evict state_lost"},
+	{"a rollback keeps the note of the spares until they are gone", 1908, "large hang scale_in state_lost newer"},
+	{"an instance that a lost rollback had not reached is the canary", 2068, "hang stale_reads state_lost"},
+	{"a cancel waits until its own write shows", 3038, "large stale_reads state_lost"},
+	{"an instance that a lost run had just changed holds its zone", 3687, "hang slow_clocks state_lost"},
+	{"a later scale-out is not taken for a deleted spare", 4380, "cluster_trouble state_lost"},
+	{"a restore takes the note off an unhealthy VM", 4469, "rename events state_lost"},
 }
 
 func TestRegressions(t *testing.T) {

@@ -30,13 +30,17 @@ var twists = []twist{
 	{"events", (*trial).subscribe},
 	{"crowd", (*trial).gather},
 	{"rival", (*trial).compete},
+	{"amend", (*trial).amend},
+	{"state_lost", (*trial).loseState},
+	{"newer", (*trial).overtake},
+	{"follow", (*trial).follow},
 }
 
 // twistsOf names the twists that a seed gets.
 func twistsOf(seed uint64) []string {
 	var names []string
 	for _, t := range twists {
-		if diceOf(seed, "has "+t.name).oneIn(8) {
+		if diceOf(seed, "has "+t.name).oneIn(8) || t.name == *always {
 			names = append(names, t.name)
 		}
 	}
