@@ -56,7 +56,7 @@ func (r *run) restoreUnclaimed() error {
 	}
 	for _, t := range r.targets {
 		began := slices.ContainsFunc(history, func(e rollout.Event) bool { return e.Kind == rollout.EventPlanned && e.Target.Name == t.name })
-		if began {
+		if began && r.view.State != rollout.Refused {
 			continue
 		}
 		restore := "restore-" + t.name

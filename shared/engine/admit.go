@@ -38,8 +38,8 @@ type draft struct {
 	approval bool
 }
 
-// admit plans a proposal and checks it. Nothing is written to a target that has
-// not come through here.
+// admit plans a proposal and checks it. Every write follows from a plan that has
+// come through here.
 func (e *Engine) admit(ctx context.Context, p proposal) (plan.Result, error) {
 	kind, err := e.kind(p.slot.Target)
 	if err != nil {
@@ -117,23 +117,24 @@ func refused(in plan.Input, reason *plan.Reason) draft {
 }
 
 // reread returns a copy of a run's plan under the owner's tags as they are now.
-func (e *Engine) reread(ctx context.Context, kind Kind, p proposal) (plan.Target, error) {
+func (e *Engine) reread(ctx context.Context, kind Kind, p proposal) (plan.Result, error) {
 	now, err := e.readOwner(ctx, kind, p, p.slot.Target)
-	if renamed := p.Request.RenameTo; err == nil && renamed != "" && now.Refusal != nil && now.Refusal.Code == plan.TargetNotFound {
+	if renamed := p.Request.RenameTo; err == nil && renamed != "" && notFound(now.Target) {
 		id := p.slot.Target
 		id.Name = renamed
 		now, err = e.readOwner(ctx, kind, p, id)
 	}
-	t := copyPlan(p.run.Plan, now.Owner)
-	if now.Refusal != nil && now.Refusal.Code != plan.TargetNotFound { // The run itself finds what has gone.
-		t.Refusal = now.Refusal
+	t := copyPlan(p.run.Plan, now.Target.Owner)
+	if !notFound(now.Target) { // The run itself finds what has gone.
+		t.Refusal = now.Target.Refusal
 	}
-	return t, err
+	return plan.Result{Target: t, Note: now.Note}, err
 }
 
-func (e *Engine) readOwner(ctx context.Context, kind Kind, p proposal, id resource.ID) (plan.Target, error) {
-	result, err := kind.Plan(ctx, plan.Input{Target: id, Request: bareRequest(id), Deployed: p.Deployed, Ledger: p.target.Ledger, Audit: true})
-	return result.Target, err
+func notFound(t plan.Target) bool { return t.Refusal != nil && t.Refusal.Code == plan.TargetNotFound }
+
+func (e *Engine) readOwner(ctx context.Context, kind Kind, p proposal, id resource.ID) (plan.Result, error) {
+	return kind.Plan(ctx, plan.Input{Target: id, Request: bareRequest(id), Deployed: p.Deployed, Ledger: p.target.Ledger, Audit: true})
 }
 
 // copyPlan returns a plan that was admitted before, to be checked again. What it

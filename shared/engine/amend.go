@@ -11,7 +11,7 @@ import (
 )
 
 // fixedKeys are the keys of a strategy that every plan settles for good.
-var fixedKeys = []string{"max_surge", "drain"}
+var fixedKeys = []string{"max_surge", "max_disruption", "drain"}
 
 // begun reports whether an amendment comes too late for a new plan.
 func (r *run) begun() bool {
@@ -43,7 +43,8 @@ func (r *run) amend(t *plan.Target, changes []string) {
 
 // draftAmendment drafts the rest of a run that has begun, under its amended strategy.
 func (e *Engine) draftAmendment(ctx context.Context, kind Kind, p proposal) (draft, error) {
-	t, err := e.reread(ctx, kind, p)
+	result, err := e.reread(ctx, kind, p)
+	t := result.Target
 	p.run.amend(&t, p.run.Amended)
 	if p.run.Course != rollout.Forward {
 		t.OwnerWindow = nil // A rollback waits for none.

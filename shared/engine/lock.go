@@ -27,7 +27,7 @@ func (l *lock) position(r *run) int {
 }
 
 // inLine reports whether a run belongs in its target's queue.
-func (r *run) inLine() bool { return r.Released && !r.Aside && !r.State.Ended() }
+func (r *run) inLine() bool { return r.Released && !r.HeldByNote && !r.State.Ended() }
 
 // place puts a run that has its turn in the queue, and takes any other out. It
 // returns the run that has just got the lock, if any.

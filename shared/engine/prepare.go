@@ -62,11 +62,11 @@ func (e *Engine) prepare(ctx context.Context, r *run) (bool, error) {
 		return false, nil
 	case planned.Refusal != nil:
 	case r.Released && noted != nil:
-		r.Aside = true
+		r.HeldByNote = true
 		r.Wait(noted, now.Add(noteLook), now)
 		return false, nil
-	case r.Aside: // It must hold the target before it plans for good.
-		r.Aside = false
+	case r.HeldByNote: // It must hold the target before it plans for good.
+		r.HeldByNote = false
 		r.Release(now)
 		return false, nil
 	case r.Released && result.Busy != "":

@@ -171,9 +171,9 @@ type run struct {
 	Reach field.Action `json:"reach,omitempty"`
 	// Lasting is what earlier attempts did that cannot be undone.
 	Lasting []string `json:"lasting,omitempty"`
-	// Aside is true while it waits for another rollout's undo note to go. It then has
+	// HeldByNote is true while it waits for another rollout's undo note to go. It then has
 	// no place in the target's queue, where it would hold up whatever removes the note.
-	Aside bool `json:"aside,omitempty"`
+	HeldByNote bool `json:"held_by_note,omitempty"`
 	// Fixed and Secretive are those of the [plan.Result].
 	Fixed     []string `json:"fixed,omitempty"`
 	Secretive bool     `json:"secretive,omitempty"`

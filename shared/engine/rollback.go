@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -13,16 +14,22 @@ import (
 // ordered reports whether a person asked for the run's rollback.
 func (r *run) ordered() bool { return r.Cause != nil && r.Cause.Code == plan.ByOperator }
 
+// consentToGoBack is a rollback's max_disruption. The order to go back is the consent
+// to change and remove machines, but only the request's can be that to lose data.
+func consentToGoBack(asked request.Request) *field.Action {
+	if stated := asked.Strategy.MaxDisruption; stated != nil && *stated == field.Replace {
+		return stated
+	}
+	return nil
+}
+
 // removal returns the request that removes what a rollback would: the target of a
 // create, or the machines that a higher count added. It is nil if there is none.
 func removal(asked request.Request, undo plan.Undo) *request.Request {
 	r := bareRequest(asked.Target)
 	r.Name, r.Strategy = asked.Name, asked.Strategy
 	r.Strategy.Window, r.Strategy.Alerts = nil, nil
-	// The order to go back is the consent to remove machines, but not to lose data.
-	if stated := r.Strategy.MaxDisruption; stated != nil && *stated < field.Replace {
-		r.Strategy.MaxDisruption = nil
-	}
+	r.Strategy.MaxDisruption = consentToGoBack(asked)
 	switch {
 	case asked.Action == request.Create:
 		r.Action = request.Delete
@@ -46,9 +53,17 @@ func (e *Engine) draftRollback(ctx context.Context, kind Kind, p proposal) (draf
 	if remove := removal(asked, undo); remove != nil {
 		d.Result, err = kind.Plan(ctx, plan.Input{Target: r.Target, Request: *remove, Deployed: p.Deployed, Ledger: p.target.Ledger})
 	} else {
-		*t, err = e.reread(ctx, kind, p)
-		t.Action, t.Removes, t.Strategy.MaxDisruption = field.None, 0, nil
+		d.Result, err = e.reread(ctx, kind, p)
+		t.Action, t.Removes, t.Strategy.MaxDisruption = field.None, 0, consentToGoBack(asked)
 	}
+	if err != nil {
+		return draft{}, err
+	}
+	if undo.Destroys != "" && !t.MayDestroy() {
+		t.Refuse(plan.TooDisruptive, "going back would destroy %s; to allow that, apply the previous values with strategy.max_disruption: replace", undo.Destroys)
+	}
+	noted, err := e.heldByNote(ctx, asked, d.Note)
+	t.Refusal = cmp.Or(t.Refusal, noted)
 	switch {
 	case asked.Action != request.Create:
 		t.Action = max(t.Action, r.Reach)
@@ -65,13 +80,14 @@ func (e *Engine) draftRollback(ctx context.Context, kind Kind, p proposal) (draf
 }
 
 // covered reports whether the plan that the run is carrying out speaks for its
-// rollback too: that only restores values, and the run has held the target since.
+// rollback too: that only restores values which this plan wrote, and the run has
+// held the target since. Such a rollback loses no time to another plan.
 func (e *Engine) covered(b brief, r *run) (bool, error) {
-	if r.Cleared != rollout.Forward || b.Request.Action == request.Create {
+	if r.Cleared != rollout.Forward || r.Follows || b.Request.Action == request.Create {
 		return false, nil
 	}
 	undo, err := e.kinds[r.Target.Type].Undo(&r.Run)
-	return undo.Lower == nil || !r.ordered(), err
+	return undo.Lower == nil, err
 }
 
 // reviewRollback reports whether a run that has turned back may go on.
@@ -171,6 +187,6 @@ func (r *run) reopen() {
 // reinstate lets a rollback undo the attempt before a retry that has no plan to go back on.
 func (r *run) reinstate() {
 	if r.Before != nil {
-		r.Run, r.Before, r.Preview, r.Released, r.Aside = *r.Before, nil, nil, true, false
+		r.Run, r.Before, r.Preview, r.Released, r.HeldByNote = *r.Before, nil, nil, true, false
 	}
 }

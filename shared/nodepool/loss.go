@@ -6,6 +6,7 @@ import (
 
 	"github.com/azroll/azroll/shared/drain"
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/plan"
 )
 
 // removes is how many nodes AKS deletes for a lower count, or a lower limit.
@@ -35,13 +36,34 @@ func (d *Draft) checkLosses(cluster drain.Cluster) {
 	if m.Moves != nil || m.Before == nil {
 		return
 	}
-	had := field.Texts(m.Before.get("nodeTaints"))
-	for _, taint := range field.Texts(m.After.get("nodeTaints")) {
-		if strings.HasSuffix(taint, ":NoExecute") && !slices.Contains(had, taint) {
-			t.Destroy("the taint "+taint, "every pod on the pool that does not tolerate it, at once and whatever its PodDisruptionBudget")
-		}
+	if taint := evictingTaint(m.Before, m.After); taint != "" {
+		t.Destroy("the taint "+taint, evictedPods)
+	}
+	if taint := evictingTaint(m.After, m.Before); taint != "" && !t.MayDestroy() {
+		t.Irreversible = append(t.Irreversible, "putting back the taint "+taint+" would destroy "+evictedPods)
 	}
 	if d.changed("scale_down_mode") && strings.EqualFold(m.Before.get("scaleDownMode").Str, "Deallocate") {
 		t.Lose("the nodes that are deallocated now, which AKS deletes")
 	}
+}
+
+const evictedPods = "every pod on the pool that does not tolerate the taint, at once and whatever its PodDisruptionBudget"
+
+// evictingTaint returns a NoExecute taint that a pool gains, or "".
+func evictingTaint(before, after Pool) string {
+	had := field.Texts(before.get("nodeTaints"))
+	for _, taint := range field.Texts(after.get("nodeTaints")) {
+		if strings.HasSuffix(taint, ":NoExecute") && !slices.Contains(had, taint) {
+			return taint
+		}
+	}
+	return ""
+}
+
+// lowering returns the settings by which changes in place would have AKS delete nodes.
+func lowering(changes []field.Change) []field.Setting {
+	if limit := plan.Lowering("max_count", changes); limit != nil {
+		return append(limit, plan.Lowering("min_count", changes)...)
+	}
+	return plan.Lowering("node_count", changes)
 }

@@ -89,7 +89,10 @@ func (m *Memo) wayBack() []move {
 func (m *Memo) Undone() plan.Undo {
 	undo := plan.Undo{Changes: field.Inverse(m.Changes)}
 	if len(m.Moves) == 0 {
-		undo.Lower = plan.Lowering("node_count", undo.Changes)
+		undo.Lower = lowering(undo.Changes)
+		if evictingTaint(m.After, m.Before) != "" {
+			undo.Destroys = evictedPods
+		}
 	}
 	return undo
 }

@@ -17,13 +17,18 @@ func (s *survey) follow(moves []move) {
 		if m.From != "" {
 			s.hold(m.From)
 		}
+		created := false
 		if m.To != "" {
 			s.create(m.To)
+			created = s.passed()
 			s.uncordon(m.To)
 		}
 		if m.From != "" {
 			// Once pods have run on the new values, their trouble is not the release's.
 			s.empty(m, n > 0)
+			if created && !s.passed() {
+				s.checkDestination(m.To)
+			}
 		}
 	}
 	last := moves[len(moves)-1].To
@@ -31,11 +36,25 @@ func (s *survey) follow(moves []move) {
 	switch {
 	case last == "":
 		s.work.Result = plan.Because(plan.Done, "pool %s was drained and deleted", s.Name)
+	case len(s.Changes) == 0 && s.run.Plan.Restores != nil:
 	case last != s.Name:
 		s.work.Result = plan.Because(plan.Done, "pool %s has taken the place of %s", last, s.Name)
 	default:
 		s.work.Result = plan.Because(plan.Done, "pool %s has %s as requested", last, plan.Count(s.Pools[last].count(), "new node"))
 	}
+}
+
+// passed reports whether the run is through with all the stages so far.
+func (s *survey) passed() bool {
+	return !s.work.More && s.run.Stage(s.run.Course, s.work.Stages[len(s.work.Stages)-1].Name).Over()
+}
+
+// checkDestination stops a move whose pods would have nowhere to go.
+func (s *survey) checkDestination(name string) {
+	if s.work.Glance || s.Pools[name] != nil && !s.doomed(name) {
+		return
+	}
+	s.work.Conflict = plan.Because(plan.ModelChanged, "someone else deleted pool %s, which was to take the pods", name)
 }
 
 // hold keeps the autoscaler from adding or removing nodes under a drain.
@@ -51,7 +70,8 @@ func (s *survey) hold(name string) {
 // create makes sure of a sound pool. One that is half deleted, or that azroll
 // made and AKS failed to build, is cleared away first.
 func (s *survey) create(name string) {
-	s.onPool("creating pool "+name, name, false, func(u *rollout.Unit, _ rollout.Progress) bool {
+	inUse := s.Before == nil && s.run.Writes == 0 // An earlier attempt has created it.
+	s.onPool("creating pool "+name, name, inUse, func(u *rollout.Unit, _ rollout.Progress) bool {
 		pool := s.Pools[name]
 		unbuilt := s.marked(pool) && s.Guards[name] == "" && !pool.sound()
 		create := rollout.Action{Verb: VerbCreate}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
+	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/rollout"
 )
 
@@ -68,6 +69,9 @@ func (d *Draft) takeOver(leftover string) {
 	m, t, pool := d.memo, &d.Target, d.pools[d.memo.Name]
 	if m.Former = cmp.Or(d.pools[leftover].note(), pool.note()); m.Former == nil {
 		return
+	}
+	if original := pool.replaces(); original != "" && original != m.Name && d.pools[original] != nil && d.in.Request.Action == request.Restore {
+		t.Refuse(plan.InvalidRequest, "%s stands in for pool %s, which still exists; restore that one, which sees to both", m.Name, original)
 	}
 	if leftover != "" && !m.Renames {
 		t.Restore("the pools, by deleting " + leftover)

@@ -85,6 +85,9 @@ func (t *Target) Seal(changes []field.Change, pins []Pin, more ...string) {
 			Action   field.Action
 			Strategy request.Strategy
 		}{t.ID.Key(), changes, pins, t.Action, strategy})
+		if len(changes) > 0 { // An undo note that someone restores meanwhile voids no review.
+			return Combine(slices.Concat([]string{own}, more))
+		}
 		return Combine(slices.Concat([]string{own}, more, t.Restores))
 	}
 	t.Digest, t.Content = digest(t.Strategy), digest(request.Strategy{})

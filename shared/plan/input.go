@@ -53,6 +53,8 @@ type Undo struct {
 	Changes []field.Change
 	// Lower holds those of them by which Azure would delete machines of its choice.
 	Lower []field.Setting
+	// Destroys says what else they would take for good, if anything.
+	Destroys string
 }
 
 // Lowering returns the setting of a count, if one of the changes lowers it.

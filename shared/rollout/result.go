@@ -75,7 +75,7 @@ func (r *Run) success() string {
 		}
 	}
 	if len(r.Plan.Changes) == 0 && len(r.Plan.Restores) > 0 {
-		return "restored " + strings.Join(r.Plan.Restores, ", ")
+		return "restored " + strings.Join(r.Plan.Restores, "; ")
 	}
 	return "changed and verified"
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/machine"
 	"github.com/azroll/azroll/shared/plan"
+	"github.com/azroll/azroll/shared/request"
 )
 
 // explain adds the consequences that the diff does not show.
@@ -82,7 +83,9 @@ func (d *Draft) explainRollback(memo *Memo) {
 		}
 	}
 	finishes := t.Action > field.None || memo.Former != nil && len(memo.Changes) == 0
-	if finishes && !restores && memo.Rounds == nil {
+	if d.in.Request.Action == request.Restore && finishes {
+		t.Irreversible = append(t.Irreversible, "what a restore puts back is not suspended again")
+	} else if finishes && !restores && memo.Rounds == nil {
 		t.Irreversible = append(t.Irreversible, "the model was written before this rollout, so its previous values are unknown")
 	} else if len(t.Inherited) > 0 && len(memo.Changes) == len(d.changes) {
 		t.Note("A rollback restores the changed fields; instances keep what they inherit.")

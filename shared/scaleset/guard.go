@@ -12,7 +12,7 @@ import (
 // Altered says how the model differs from the one that the run may roll, or nil.
 func (m *Memo) Altered(run *rollout.Run, model Model) *plan.Reason {
 	s := survey{Memo: m, run: run}
-	if intruder := model.note().Intrudes(run.Target.Name, m.authors()...); intruder != nil && run.Course == rollout.Forward && !m.Yields {
+	if intruder := model.Note().Intrudes(run.Target.Name, m.authors()...); intruder != nil && run.Course == rollout.Forward && !m.Yields {
 		return intruder
 	}
 	if run.Course == rollout.Stop || run.Stage(run.Course, stageRoll).Over() && !m.GrowLast && m.Rounds == nil {

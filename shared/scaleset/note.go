@@ -31,8 +31,8 @@ var suspensions = []suspension{
 // stage is the one that switches it on again.
 func (s suspension) stage() string { return "restoring " + s.name }
 
-// note returns the set's undo note, or nil.
-func (m Model) note() *plan.Note {
+// Note returns the set's undo note, or nil.
+func (m Model) Note() *plan.Note {
 	if creating := plan.Tag(m.Tags(), CreatingTag); creating.Exists() {
 		name, _, _ := strings.Cut(creating.Str, " ")
 		return plan.NoteOf(name)
@@ -64,8 +64,10 @@ func (m *Memo) suspended(course rollout.Course) []suspension {
 }
 
 // suspends reports whether a stage's write switches the suspensions off.
-func (s survey) suspends(stage string) bool {
-	return (stage == stageWrite || stage == stageSurge) && s.rolls()
+// They may have been restored along with the removal of the note.
+func (s survey) suspends(stage string, model Model) bool {
+	erased := stage == rollout.NoteStage && model.Note() == nil && !s.run.Stage(s.run.Course, stageRoll).Over()
+	return (stage == stageWrite || stage == stageSurge || erased) && s.rolls()
 }
 
 // rolls reports whether the course changes instances, which the rollback of nothing does not.
@@ -85,7 +87,7 @@ func (m *Memo) noteAfter(run *rollout.Run, stage string, model Model) plan.Note 
 		note.Spares = a.Spares
 	}
 	for _, s := range m.suspended(run.Course) {
-		if (survey{Memo: m, run: run}).suspends(stage) || stage != s.stage() && !model.get(s.path).Bool() {
+		if (survey{Memo: m, run: run}).suspends(stage, model) || stage != s.stage() && !model.get(s.path).Bool() {
 			note.Suspended = append(note.Suspended, s.key)
 		}
 	}

@@ -58,7 +58,7 @@ func (m *Memo) Unwritten(run *rollout.Run, stage string, model Model) Write {
 	}
 	for _, suspended := range m.suspended(run.Course) {
 		switch on := model.get(suspended.path).Bool(); {
-		case on && s.suspends(stage):
+		case on && s.suspends(stage, model):
 			w.values = append(w.values, value{suspended.path, "false"})
 		case !on && stage == suspended.stage():
 			w.values = append(w.values, value{suspended.path, "true"})
@@ -86,7 +86,7 @@ func (m *Memo) homeOf(c field.Change, course rollout.Course) string {
 // model's write and those that restore bring the note up to date. Any other only
 // adds what it lacks.
 func (m *Memo) noteTags(run *rollout.Run, stage string, model Model) []tag {
-	has, wanted := model.note(), m.noteAfter(run, stage, model)
+	has, wanted := model.Note(), m.noteAfter(run, stage, model)
 	if has.Intrudes("", m.authors()...) != nil || stage != stageWrite && !restores(stage) && has.Covers(wanted) {
 		return nil
 	}

@@ -30,7 +30,7 @@ type leftovers struct {
 // findNote reads the set's undo note, and plans from the model that the set will
 // have once that is undone.
 func (d *Draft) findNote() {
-	note := d.before.note()
+	note := d.before.Note()
 	switch {
 	case note == nil:
 		return
@@ -128,6 +128,11 @@ func (d *Draft) takeOver(memo *Memo) {
 	if l.off != nil {
 		memo.Undo.Since = l.note.Since
 		t.Restore("the power of " + plan.Name("instance", ids(l.off, all)))
+	}
+	unhealthy := ids(d.instances, func(i *Instance) bool { return memo.Members[i.ID].Broken })
+	if d.in.Request.Action == request.Restore && unhealthy != nil {
+		t.Note("Unhealthy now: %s. The model keeps what %s wrote, so a repair or a scale-out boots that. If it is a bad release, apply the previous values next.",
+			plan.Name("instance", unhealthy), l.note.Author())
 	}
 	if t.Restores == nil {
 		t.Restore("the tags, by removing the undo note")

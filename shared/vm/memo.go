@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -145,4 +146,15 @@ func (m *Memo) ledger(v VM) plan.Ledger {
 		l.Power = m.Power
 	}
 	return l
+}
+
+// Undone returns what a rollback would write.
+func (m *Memo) Undone() plan.Undo {
+	undo := plan.Undo{Changes: m.Undo}
+	for _, c := range m.Undo {
+		if destroys := Fields.Must(c.Field).Destroys; destroys != nil {
+			undo.Destroys = cmp.Or(undo.Destroys, destroys(c.From, c.To))
+		}
+	}
+	return undo
 }

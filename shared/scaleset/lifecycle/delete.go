@@ -50,7 +50,7 @@ func PlanDelete(in plan.Input, sight Sight, tags plan.Tags) (plan.Result, error)
 	// A reviewed plan is for this set, and not for the next one of its name.
 	t.Seal([]field.Change{{Field: Kind, From: field.Quote(memo.Identity)}}, nil)
 
-	result := plan.Result{Target: t, Memo: rollout.WriteMemo(memo)}
+	result := plan.Result{Target: t, Memo: rollout.WriteMemo(memo), Note: sight.Model.Note()}
 	if state(sight.Model) == "deleting" {
 		result.Busy = "someone else is deleting " + name
 	}

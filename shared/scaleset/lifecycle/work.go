@@ -113,6 +113,7 @@ func (s survey) create() rollout.Stage {
 // set, so an instance that it lacks holds the gate shut.
 func (s survey) prove() rollout.Stage {
 	stage := rollout.Stage{Name: stageProve, Noun: "instance", Machines: true}
+	stage.Pauses = !s.sent(stageCreate) // A set that an earlier attempt made may be in use.
 	for _, u := range s.Units {
 		if u.New = true; u.Stopped {
 			u.Stopped, u.Health = false, rollout.Unhealthy

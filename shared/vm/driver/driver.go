@@ -57,7 +57,7 @@ func (Driver) Undo(run *rollout.Run) (plan.Undo, error) {
 	if err != nil {
 		return plan.Undo{}, err
 	}
-	return plan.Undo{Changes: memo.Undo}, nil
+	return memo.Undone(), nil
 }
 
 // Send makes an operation's call, after a last look at the VM.
