@@ -92,6 +92,8 @@ type target struct {
 	// unclaimed is true if the owner's limits keep a restore from its undo note.
 	unclaimed    bool
 	restoreNotes []string
+	// atLoss holds its machines as they were when the state was lost.
+	atLoss []cloud.Machine
 }
 
 func (t *target) isSet() bool      { return t.name == uniform || t.name == flexible }

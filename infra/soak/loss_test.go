@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/azroll/azroll/infra/sandbox/cloud"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/rollout"
 	"github.com/azroll/azroll/shared/service"
@@ -41,6 +42,9 @@ func (r *run) recoverState() error {
 	r.lostStory = r.histories()
 	r.note(stateLoss, "%s", stateLoss)
 	r.lost = true
+	for _, t := range r.targets {
+		t.atLoss = r.Cloud.Machines(t.id)
+	}
 	if err := errors.Join(r.LoseState(), r.RunFor(r.ctx, diceOf(r.seed, "new runner").upTo(3*time.Minute))); err != nil {
 		return err
 	}
@@ -99,4 +103,10 @@ func (r *run) checkNotes(t *target, v service.Target) {
 	for _, tag := range tags {
 		r.require(!strings.HasPrefix(tag, "azroll-"), "suspension: %s still has the tag %s when %s", t.name, tag, v.State)
 	}
+}
+
+// wasAhead reports whether a machine already ran a good release when the state was
+// lost. The second apply did not change it, so its rollback need not.
+func (t *target) wasAhead(m cloud.Machine) bool {
+	return !t.badRelease() && slices.ContainsFunc(t.atLoss, func(was cloud.Machine) bool { return was.ID == m.ID && t.of(was) == t.want })
 }

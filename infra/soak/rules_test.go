@@ -156,7 +156,7 @@ func (r *run) checkMachines(t *target, state rollout.State) {
 		case rollout.Succeeded:
 			r.require(t.of(m) == t.want && well, "success: %s/%s runs %s, healthy %t", t.name, m.ID, t.of(m), m.Healthy)
 		case rollout.RolledBack:
-			r.require(t.of(m) == t.old && well, "rollback: %s/%s runs %s, healthy %t", t.name, m.ID, t.of(m), m.Healthy)
+			r.require((t.of(m) == t.old || t.wasAhead(m)) && well, "rollback: %s/%s runs %s, healthy %t", t.name, m.ID, t.of(m), m.Healthy)
 		}
 	}
 }

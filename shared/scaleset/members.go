@@ -70,7 +70,6 @@ func (s survey) remember() {
 		m.Reports = m.Reports || i.view.Report != ""
 		// Someone else may update an instance too, as a repair does.
 		m.Took = m.Took || s.progress(rollout.Forward, i).Sent > 0 || modelIsNew && m.Update && !i.stale && !i.protected && (!s.Flexible || s.azureRolls())
-		m.Took = m.Took || modelIsNew && m.Update && m.UserData != "" && m.UserData == s.Forward.UserData
 		if !i.stale && !i.view.Busy() && (s.workedOn(course, i) || m.Born == course) {
 			m.Current, m.Level = course, false
 		}
