@@ -63,6 +63,9 @@ func (r *run) restoreUnclaimed() error {
 		if began && r.view.State != rollout.Refused {
 			continue
 		}
+		if err := r.RunFor(r.ctx, 5*time.Minute); err != nil { // A cluster may still be out of reach.
+			return err
+		}
 		restore := "restore-" + t.name
 		if err := r.submitText(fmt.Sprintf("{name: %s, target: %q, action: restore}", restore, t.id)); err != nil {
 			return err
