@@ -41,6 +41,7 @@ type FaultEffect string
 // The effects of a fault.
 const (
 	LostReply      FaultEffect = "lost_reply"      // the call takes effect and the connection drops
+	EmptyList      FaultEffect = "empty_list"      // a read is answered with a list of nothing
 	OperationFails FaultEffect = "operation_fails" // its machines end failed, and unchanged
 	OperationHangs FaultEffect = "operation_hangs" // the same, after HangFor
 )
@@ -60,7 +61,7 @@ func (m Match) fits(r *request) bool {
 }
 
 func (f *Fault) validate() error {
-	effects := []FaultEffect{LostReply, OperationFails, OperationHangs}
+	effects := []FaultEffect{LostReply, EmptyList, OperationFails, OperationHangs}
 	switch {
 	case (f.Status == 0) == (f.Effect == ""):
 		return errors.New("give either status or effect")
@@ -124,7 +125,7 @@ func (c *Cloud) faultReply(f *Fault) reply {
 
 // operationFault says how an operation fails, and after how long if it hangs. f may be nil.
 func (f *Fault) operationFault() (doom *apiError, hang time.Duration) {
-	if f == nil || f.Effect == LostReply {
+	if f == nil || f.Effect == LostReply || f.Effect == EmptyList {
 		return nil, 0
 	}
 	code, message := "InternalExecutionError", "An internal execution error occurred. Please retry later."

@@ -72,6 +72,9 @@ func (c *Cloud) exchange(raw *http.Request) reply {
 	if r.fault != nil && r.fault.Effect == LostReply {
 		answer.lost = ErrReplyLost
 	}
+	if r.fault != nil && r.fault.Effect == EmptyList && !r.writes() {
+		answer.body = []byte(`{"value": []}`)
+	}
 	c.logCall(r, answer)
 	answer = answer.with("Date", c.now.Format(http.TimeFormat)).
 		with("X-Ms-Request-Id", c.guid("", "request", c.total.Calls)).

@@ -211,7 +211,15 @@ func (c *Cloud) appStarted(m *machine) {
 	}
 	c.setHealth(m, healthy)
 	if m.release != nil && m.release.BadAfter > 0 {
-		c.inThisLife(m, m.release.BadAfter, func() { c.setHealth(m, unhealthy) })
+		c.inThisLife(m, m.release.BadAfter, func() { c.appCrashed(m) })
+	}
+}
+
+func (c *Cloud) appCrashed(m *machine) {
+	m.life++ // A heal may have set a second timer.
+	c.setHealth(m, unhealthy)
+	if m.release != nil && m.release.DownFor > 0 {
+		c.inThisLife(m, m.release.DownFor, func() { c.appStarted(m) })
 	}
 }
 

@@ -95,7 +95,9 @@ type Release struct {
 	// Slow is added to the boot time.
 	Slow time.Duration `json:"slow,omitempty" yaml:"slow"`
 	// BadAfter is how long the application stays healthy before it fails.
-	BadAfter          time.Duration `json:"bad_after,omitempty" yaml:"bad_after"`
+	BadAfter time.Duration `json:"bad_after,omitempty" yaml:"bad_after"`
+	// DownFor, if set, is how long it then stays down before it starts again.
+	DownFor           time.Duration `json:"down_for,omitempty" yaml:"down_for"`
 	ProvisioningFails bool          `json:"provisioning_fails,omitempty" yaml:"provisioning_fails"`
 	// AllocationFails and PodsNeverReady are for pools: Azure has no such machine to give, or
 	// the node is Ready and its pods are not.
@@ -132,6 +134,8 @@ func (r *Release) validate() error {
 		return errors.New("say what it is: image_version, image_id, size, user_data, custom_data, extension_settings, pool, zone or properties")
 	case r.Slow < 0 || r.BadAfter < 0 || r.FiresAfter < 0:
 		return errors.New("slow, bad_after and fires_after cannot be negative")
+	case r.DownFor < 0 || r.DownFor > 0 && r.BadAfter == 0:
+		return errors.New("down_for goes with bad_after, and cannot be negative")
 	case !r.harmful() && r.Slow == 0 && !r.AllocationFails:
 		return errors.New("say what it does: never_healthy, slow, bad_after, fires, provisioning_fails, allocation_fails or pods_never_ready")
 	}

@@ -30,6 +30,8 @@ type Score struct {
 	// Harmed counts the distinct machines that ran a bad release.
 	Harmed         int `json:"harmed"`
 	DataDisksWiped int `json:"data_disks_wiped"`
+	// DeadSeconds sums the time for which machines were unhealthy on such a release.
+	DeadSeconds int `json:"dead_seconds"`
 	// DataDisksDeleted counts those that went with a machine which the fleet began with.
 	DataDisksDeleted int `json:"data_disks_deleted"`
 	// TempDisksLost counts the times that a machine may have left its host: a
@@ -47,6 +49,9 @@ type Score struct {
 type tally struct {
 	Score
 	up, down int
+	dead     int           // machines that are unhealthy on a bad release
+	deadTime time.Duration // as of deadAt
+	deadAt   time.Time
 	zones    map[string]int // machines taken down, in the zones that have any
 }
 
@@ -57,7 +62,7 @@ type record struct {
 	takenDown      bool // by an API call, and not yet back
 	inZoneCount    bool
 	upSince        time.Time
-	harmed         bool
+	harmed, dead   bool
 	lostData       bool
 	reboots, wipes int
 }
@@ -80,14 +85,26 @@ func (c *Cloud) rescore(m *machine) {
 	}
 	down := m.expected && !up && !m.gone
 	inZoneCount := down && m.takenDown && m.zone != ""
+	rebooting := m.task != nil && m.task.interrupts
+	dead := m.app == unhealthy && m.release != nil && m.release.harmful() && m.ailment == sound && !rebooting && !m.gone
 	for _, t := range []*tally{&c.total, &m.set.tally} {
+		t.accrue(c.now)
+		t.dead += step(m.dead, dead)
 		t.move(step(m.down, down), m.zone, step(m.inZoneCount, inZoneCount))
 		t.up += step(wasUp, up)
 		if !c.loaded || t.up < t.FewestHealthy {
 			t.FewestHealthy = t.up
 		}
 	}
-	m.down, m.inZoneCount = down, inZoneCount
+	m.down, m.inZoneCount, m.dead = down, inZoneCount, dead
+}
+
+// accrue brings the dead time up to now.
+func (t *tally) accrue(now time.Time) {
+	if t.dead > 0 {
+		t.deadTime += time.Duration(t.dead) * now.Sub(t.deadAt)
+	}
+	t.deadAt, t.DeadSeconds = now, int(t.deadTime.Seconds())
 }
 
 func step(was, is bool) int {
@@ -143,6 +160,7 @@ func (c *Cloud) scoreWork(t *task) {
 func (c *Cloud) Score(targetID string) Score {
 	defer c.enter()()
 	if s, err := c.target(targetID); err == nil {
+		s.tally.accrue(c.now)
 		return s.tally.Score
 	}
 	if k, _, err := c.locate(targetID); err == nil {
@@ -155,6 +173,7 @@ func (c *Cloud) Score(targetID string) Score {
 // Its ClusterScore is the sum of the clusters'.
 func (c *Cloud) Total() Score {
 	defer c.enter()()
+	c.total.accrue(c.now)
 	total := c.total.Score
 	for _, k := range c.clusters {
 		total.add(k.fullScore().ClusterScore)
