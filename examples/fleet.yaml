@@ -12,7 +12,7 @@ scale_sets:
   - {name: jobs, instances: 5, flexible: true, tags: {azroll: manage}}
 
 vms:
-  - {name: db, zone: "1", tags: {azroll: manage}}
+  - {name: db, zone: "1", health: extension, tags: {azroll: manage}}
 
 # A group's tags bind all that is in it, and a set that is yet to be created.
 resource_groups:

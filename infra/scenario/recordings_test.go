@@ -62,7 +62,7 @@ func planRecorded(t *testing.T, set json.RawMessage, instances []json.RawMessage
 		if got := len(w.Cloud.Machines(id)); len(instances) > 0 && got != len(instances) {
 			t.Fatalf("loaded %d instances of %d", got, len(instances))
 		}
-		p, err := w.Service.Plan(t.Context(), change(t, id, fields))
+		p, err := w.Service.Plan(t.Context(), change(t, id, fields, "strategy: {health: agent}"))
 		must(t, err)
 		err = errors.Join(expect(p.Targets[0], strings.Fields(checks)), expect(w.Cloud.Total(), []string{"writes=0"}))
 		if p.Refusal() == nil {

@@ -24,7 +24,7 @@ func poolFleet(nodes int) cloud.Fleet {
 
 // timeRotation rotates 30 nodes, and fails unless each pod moves as seldom as it can, within its budget.
 func timeRotation(t testing.TB, r smallRotation) time.Duration {
-	w, req := newWorld(t, poolFleet(30), 1), change(t, appsID, resize, r.consent)
+	w, req := newWorld(t, poolFleet(30), 1), change(t, appsID, resize, r.consent, "strategy: {min_watch_time: 0}")
 	result, err := w.Apply(t.Context(), req)
 	must(t, err)
 	if result.Rollout.State != rollout.Succeeded {

@@ -30,7 +30,9 @@ type change struct {
 	set            string
 	old, good, bad string
 	// newer is the value of a rollout that comes later.
-	newer          string
+	newer string
+	// late is one that fails after a while, in a trial that has such a release.
+	late           string
 	wipes, reboots bool
 	// unseen is true if no read shows the value, so that a reimage may be repeated.
 	unseen bool
@@ -39,26 +41,26 @@ type change struct {
 }
 
 // The values of user data and custom data are base64 in requests.
-var encoded = strings.NewReplacer("new", "bmV3", "bad", "YmFk", "fix", "Zml4")
+var encoded = strings.NewReplacer("new", "bmV3", "bad", "YmFk", "fix", "Zml4", "rot", "cm90", "ail", "YWls")
 
 var (
 	image = change{
-		set: "source_image_reference: {version: %s}", old: "1.0.0", good: "2.0.0", bad: "6.6.6", newer: "3.0.0", wipes: true, reboots: true,
+		set: "source_image_reference: {version: %s}", old: "1.0.0", good: "2.0.0", bad: "6.6.6", newer: "3.0.0", late: "7.7.7", wipes: true, reboots: true,
 		of: func(m cloud.Machine) string { return m.ImageVersion },
 	}
 	customData = change{
-		set: "custom_data: %s", old: "old", good: "new", bad: "bad", newer: "fix", wipes: true, reboots: true, unseen: true,
+		set: "custom_data: %s", old: "old", good: "new", bad: "bad", newer: "fix", late: "rot", wipes: true, reboots: true, unseen: true,
 		of: func(m cloud.Machine) string { return m.CustomData },
 	}
 	userData = change{
-		set: "user_data: %s", old: "old", good: "new", bad: "new", newer: "fix",
+		set: "user_data: %s", old: "old", good: "new", bad: "new", newer: "fix", late: "ail",
 		of: func(m cloud.Machine) string { return m.UserData },
 	}
 )
 
 func resize(field string) change {
 	return change{
-		set: field + ": %s", old: "Standard_D2s_v5", good: "Standard_D4s_v5", bad: "Standard_D8s_v5", newer: "Standard_E2s_v5", reboots: true,
+		set: field + ": %s", old: "Standard_D2s_v5", good: "Standard_D4s_v5", bad: "Standard_D8s_v5", newer: "Standard_E2s_v5", late: "Standard_E4s_v5", reboots: true,
 		of: func(m cloud.Machine) string { return m.Size },
 	}
 }
@@ -83,7 +85,13 @@ type target struct {
 	// suspends is true if it has automatic repairs or an autoscaler.
 	suspends bool
 
+	// diesLate is true if its release fails within min_watch_time.
+	diesLate bool
+
 	broken, added, removed int
+	// harmed holds the machines that an outsider has broken, if only for a while.
+	harmed []string
+	healed bool
 	// evicted holds the machines that Azure deallocated, by number.
 	evicted             []string
 	rewritten, retagged bool
@@ -100,7 +108,7 @@ func (t *target) isSet() bool      { return t.name == uniform || t.name == flexi
 func (t *target) badRelease() bool { return t.want != t.good }
 
 // lost counts the machines that others have taken out of service.
-func (t *target) lost() int { return t.broken + t.removed + len(t.evicted) }
+func (t *target) lost() int { return len(t.harmed) + t.removed + len(t.evicted) }
 
 // A move is what an operator, the drift timer or an outsider does at some time.
 type move struct {

@@ -19,6 +19,7 @@ type bug struct{ name, file, right, wrong string }
 
 var bugs = []bug{
 	{"budget_off_by_one", "rollout/budget.go", "running) + spares", "running) + spares + 1"},
+	{"no_watch", "rollout/watch.go", "if !now.Before(until) && r.settled(w) {", "if true {"},
 	{"zones_together", "rollout/budget.go", "return apart && (s.Strategy.CrossZone || u.zone() == zone)", "return true"},
 	{"no_health_gate", "rollout/gate.go", "healthy := u.Health == Healthy && !u.Busy", "healthy := !u.Busy"},
 	{"skips_count_as_success", "rollout/result.go", "\tcase unfinished != \"\":", "\tcase false:"},

@@ -53,6 +53,13 @@ func (r *run) isTrue(v service.Target) bool {
 		return r.cutOff.Load()
 	case plan.LeftBehind:
 		return harmed || slices.ContainsFunc(r.before[t.name], func(m cloud.Machine) bool { return m.Protected || m.Power != cloud.Running })
+	case plan.SharedOutage:
+		return t.lost() > 0 || r.failing
+	case plan.Unproven:
+		first := r.targets[0]
+		return first.lost() > 0 || r.harmed(first) || !slices.ContainsFunc(r.before[first.name], func(m cloud.Machine) bool { return m.Power == cloud.Running })
+	case plan.FailedElsewhere:
+		return slices.ContainsFunc(r.targets, func(other *target) bool { return other != t && r.harmed(other) })
 	case plan.Unhealthy, plan.BudgetExhausted, plan.RollbackFailed, plan.ActionFailed, plan.DrainBlocked:
 		return harmed
 	default:
@@ -82,6 +89,7 @@ func (r *run) checkEnd() {
 			r.checkPool(t, v)
 			continue
 		}
+		r.checkEvidence(t, v)
 		r.checkScore(t, v.State)
 		r.checkMachines(t, v.State)
 		if t.isSet() {
@@ -108,9 +116,12 @@ func (r *run) checkScore(t *target, state rollout.State) {
 	if (state == rollout.Cancelled || state == rollout.Failed) && r.harmed(t) {
 		score.FewestHealthy = rolled.FewestHealthy
 	}
-	r.require(rolled.MaxDown <= r.allowed(t)+t.surge+t.lost(), "budget: %d of %s were down at once", rolled.MaxDown, t.name)
-	r.require(score.FewestHealthy >= healthy-r.allowed(t)-t.lost(), "budget: only %d of %s's %d were healthy", score.FewestHealthy, t.name, healthy)
-	r.require(rolled.MaxZonesDown <= 1, "zones: %d of %s were down at once", rolled.MaxZonesDown, t.name)
+	if !t.diesLate { // A fault can hold a rollback up for longer than such a release lives.
+		r.require(rolled.MaxDown <= r.allowed(t)+t.surge+t.lost(), "budget: %d of %s were down at once", rolled.MaxDown, t.name)
+		r.require(score.FewestHealthy >= healthy-r.allowed(t)-t.lost(), "budget: only %d of %s's %d were healthy", score.FewestHealthy, t.name, healthy)
+	}
+	// A broken machine goes out of its zone's turn, and may be healed just before its action.
+	r.require(rolled.MaxZonesDown <= 1 || t.healed, "zones: %d of %s were down at once", rolled.MaxZonesDown, t.name)
 	r.require(t.reboots || score.Reboots == 0, "reboots: %d needless in %s", score.Reboots, t.name)
 
 	wipes := 2 // There and back.

@@ -158,7 +158,7 @@ func (r *run) make(m move) error {
 	case m.rival:
 		return r.submit(rival)
 	}
-	if view, err := r.Observer.Status(r.ctx, name); err != nil || view.State.Ended() {
+	if view, err := r.Observer.Status(r.ctx, name); err != nil || view.State.Ended() && m.event.Heal == nil {
 		return err
 	}
 	return r.interfere(m.target, m.event)
@@ -175,7 +175,9 @@ func (r *run) interfere(t *target, e cloud.Event) error {
 	} else if err != nil {
 		return err
 	}
-	t.broken += len(e.Break)
+	t.broken += len(e.Break) + len(e.Kill)
+	t.harmed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.harmed, e.Break, e.Kill))))
+	t.healed = t.healed || e.Heal != nil
 	t.added += e.ScaleOut
 	t.removed += e.ScaleIn + len(e.Delete)
 	t.evicted = append(t.evicted, e.Stop...)

@@ -69,6 +69,11 @@ var regressions = []struct {
 	{"an instance that a lost run had just changed holds its zone", 3687, "hang slow_clocks state_lost"},
 	{"a later scale-out is not taken for a deleted spare", 4380, "cluster_trouble state_lost"},
 	{"a restore takes the note off an unhealthy VM", 4469, "rename events state_lost"},
+	{"the watch starts again once every machine has been down", 2221, "events late outage"},
+	{"a broken instance that has the release is the canary, whatever else it lacks", 2280, "rename state_lost death"},
+	{"a run that only watches has nothing to roll back", 2407, "stale_reads state_lost newer late"},
+	{"a resume puts the release back, also on an instance that missed it", 4644, "rename hang flap"},
+	{"where no read shows the release, a broken instance that was changed last is the canary", 2791, "state_lost"},
 }
 
 func TestRegressions(t *testing.T) {
@@ -88,6 +93,8 @@ func TestSeeds(t *testing.T) {
 		mu     sync.Mutex
 		ends   = map[rollout.State]int{}
 		struck = map[fault]int{}
+		alarms = map[string]int{}
+		good   int
 		group  errgroup.Group
 	)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -100,6 +107,10 @@ func TestSeeds(t *testing.T) {
 			mu.Lock()
 			defer mu.Unlock()
 			ends[r.view.State]++
+			if r.goodRelease() {
+				good++
+				alarms[r.falseAlarm()]++
+			}
 			for f, n := range r.struck {
 				struck[f] += n
 			}
@@ -108,5 +119,7 @@ func TestSeeds(t *testing.T) {
 	}
 	_ = group.Wait() // Each seed reports for itself.
 	delete(struck, "")
+	delete(alarms, "")
+	t.Logf("of %d good releases, these were rolled back as unhealthy: %v", good, alarms)
 	t.Logf("%d seeds ended %v after %v", *seeds, ends, struck)
 }

@@ -33,6 +33,10 @@ var twists = []twist{
 	{"amend", (*trial).amend},
 	{"state_lost", (*trial).loseState},
 	{"newer", (*trial).overtake},
+	{"late", (*trial).failLate},
+	{"death", (*trial).killOne},
+	{"flap", (*trial).flap},
+	{"outage", (*trial).blackOut},
 	{"follow", (*trial).follow},
 }
 

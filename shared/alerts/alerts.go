@@ -35,6 +35,9 @@ func (m *Monitor) Check(ctx context.Context, c *azure.Client, t *plan.Target, no
 	l := look{Monitor: m, client: c, now: now}
 	for _, id := range t.Strategy.Alerts {
 		name := "alert rule " + path.Base(id)
+		if r, err := l.rule(ctx, id); err == nil {
+			t.AllowForAlert(r.delay)
+		}
 		switch fired, err := l.fired(ctx, id); {
 		case errors.Is(err, errMissing), errors.Is(err, errDisabled):
 			t.Check(name, plan.Failed, fmt.Sprintf("the %s would never fire, since %v", name, err))
@@ -84,8 +87,12 @@ type look struct {
 	since, now time.Time
 }
 
+func (l *look) rule(ctx context.Context, id string) (rule, error) {
+	return l.rules.Get(id, l.now, shareFor, func() (rule, error) { return readRule(ctx, l.client, id) })
+}
+
 func (l *look) fired(ctx context.Context, id string) (bool, error) {
-	r, err := l.rules.Get(id, l.now, shareFor, func() (rule, error) { return readRule(ctx, l.client, id) })
+	r, err := l.rule(ctx, id)
 	if err != nil {
 		return false, err
 	}

@@ -18,6 +18,9 @@ import (
 
 const day = 24 * time.Hour
 
+// ingestion is how long Azure Monitor may take to get a measurement and act on it.
+const ingestion = 5 * time.Minute
+
 // versions holds the API version of each type of rule.
 var versions = map[string]string{"metricalerts": "2018-03-01", "scheduledqueryrules": "2021-08-01"}
 
@@ -35,6 +38,8 @@ type rule struct {
 	// another within repeatsWithin.
 	stateless     bool
 	repeatsWithin time.Duration
+	// delay is how long a condition may hold before the rule fires.
+	delay time.Duration
 }
 
 func readRule(ctx context.Context, c *azure.Client, id string) (rule, error) {
@@ -56,6 +61,7 @@ func readRule(ctx context.Context, c *azure.Client, id string) (rule, error) {
 		// whose actions are muted may raise nothing until they no longer are.
 		repeatsWithin: 2*cmp.Or(duration(doc.Get("properties.evaluationFrequency").Str), day) + 5*time.Minute +
 			duration(doc.Get("properties.muteActionsDuration").Str),
+		delay: duration(doc.Get("properties.windowSize").Str) + duration(doc.Get("properties.evaluationFrequency").Str) + ingestion,
 	}
 	for _, scope := range doc.Get("properties.scopes").Array() {
 		if s := subscriptionOf(scope.Str); s != "" && !slices.Contains(r.subscriptions, s) {

@@ -306,7 +306,7 @@ components:
       required: [name]
       oneOf: [{required: [target]}, {required: [waves]}]
     State:
-      enum: [queued, waiting, running, paused, rolling_back, succeeded, partial, refused, rolled_back, failed, cancelled]
+      enum: [queued, waiting, running, paused, rolling_back, succeeded, partial, refused, rolled_back, stopped, failed, cancelled]
     Action: {type: string, description: "What a machine must undergo, such as none or reimage."}
     Amount: {type: string, description: "A count or a percentage, such as 2 or 20%."}
     Duration: {type: string, description: Such as 1h30m.}
@@ -493,6 +493,8 @@ components:
         ceiling: {$ref: "#/components/schemas/Amount"}
         window: {type: integer}
         health: {type: string}
+        no_signal: {type: boolean}
+        alert_delay: {type: string}
         undrained: {type: boolean}
         checks: {type: array, items: {$ref: "#/components/schemas/Check"}}
         running: {type: integer, description: How many machines run. The window is a part of them.}
@@ -535,6 +537,8 @@ components:
         canary: {type: integer}
         cross_zone: {type: boolean}
         min_healthy_time: {$ref: "#/components/schemas/Duration"}
+        health: {type: string, enum: [auto, agent]}
+        min_watch_time: {$ref: "#/components/schemas/Duration"}
         health_timeout: {$ref: "#/components/schemas/Duration"}
         max_failures: {type: integer}
         on_failure: {type: string}

@@ -60,6 +60,9 @@ func (e *Engine) admit(ctx context.Context, p proposal) (plan.Result, error) {
 		return plan.Result{}, err
 	}
 	t.CheckConsent()
+	if !p.TrustsAgent {
+		t.CheckSignal(p.alone)
+	}
 	t.Approval = false
 	if !d.ungated {
 		e.checkGates(t, p.Deployed, d.approval)
@@ -105,6 +108,9 @@ func (e *Engine) draftRequest(in plan.Input) drafter {
 		// A plan that failed one check, as a reader's does, still shows the others.
 		if t.Refusal == nil || len(t.Checks) > 0 {
 			err = e.alerts.Check(ctx, kind.Azure(), t, e.clock.Now())
+		}
+		if in.Request.Action != request.Delete {
+			t.ExplainWatch()
 		}
 		return d, err
 	}

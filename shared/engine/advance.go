@@ -57,10 +57,16 @@ func (r *record) advance() {
 			}
 		}
 	case planned && !halted && r.lastOf(rollout.Cancel) < 0:
-		if wave := r.wave(); wave >= 0 && !r.awaitsApproval(wave) {
+		if wave := r.wave(); wave >= 0 && !r.holdUnproven(wave) && !r.awaitsApproval(wave) && !r.pausing(wave) {
 			r.release(wave, r.inWave(wave), (*slot).waiting, func(s *slot) { s.Want.Turn++ })
 		}
 	}
+	r.shareFates()
+}
+
+// pausing reports whether a run of the wave has yet to hear that it must pause.
+func (r *record) pausing(wave int) bool {
+	return slices.ContainsFunc(r.inWave(wave), func(s *slot) bool { return s.Want.Unproven != s.Report.Has.Unproven })
 }
 
 // owesRollback reports whether a run has something to undo, and waits its turn

@@ -125,6 +125,6 @@ func (r report) onlyProgress(last report) bool {
 	if !r.Released || r.Resting {
 		return false
 	}
-	r.State, r.Reason, r.Wrote = last.State, last.Reason, last.Wrote
+	r.State, r.Reason, r.Wrote, r.Since = last.State, last.Reason, last.Wrote, last.Since
 	return r == last
 }

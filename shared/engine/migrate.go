@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/request"
@@ -19,6 +20,13 @@ func (r *run) migrate() {
 	if r.Before != nil && r.Before.Plan != nil {
 		r.Reach, r.Before.Memo = r.Before.Plan.Action, withHashVersion(r.Before.Memo)
 	}
+	for _, stage := range r.Stages {
+		for _, p := range stage.Units {
+			if stage.Machines && p.Phase == rollout.Done && p.Was != rollout.WasStopped {
+				p.Gated, p.Served = true, p.Ended.Add(-time.Duration(r.Strategy.MinHealthyTime))
+			}
+		}
+	}
 	if r.Plan == nil {
 		// No preview has taken its amendments in.
 		r.Amending = len(r.Amended) > 0
@@ -30,6 +38,9 @@ func (r *run) migrate() {
 	}
 	r.Plan.Strategy, r.Plan.Running = r.Strategy, len(r.Plan.Machines)
 }
+
+// migrate serves a record too, which has its terms.
+func (t *terms) migrate() { t.TrustsAgent = true }
 
 // withHashVersion marks the hashes in a kind's memo as those of the first version.
 func withHashVersion(memo json.RawMessage) json.RawMessage {

@@ -34,7 +34,7 @@ func (e *Engine) Plan(ctx context.Context, r request.Request) (plan.Plan, error)
 			mu.Lock()
 			known := slices.Clone(pins)
 			mu.Unlock()
-			result, err := e.preview(ctx, r, s, known)
+			result, err := e.preview(ctx, brief{terms: terms{Request: r, Deployed: e.deployed, Pins: known}, slot: s, alone: len(slots) == 1})
 			mu.Lock()
 			defer mu.Unlock()
 			p.Targets[n] = result.Target
@@ -50,7 +50,8 @@ func (e *Engine) Plan(ctx context.Context, r request.Request) (plan.Plan, error)
 }
 
 // preview plans one target, and notes what its run would wait for.
-func (e *Engine) preview(ctx context.Context, r request.Request, s slot, pins []plan.Pin) (plan.Result, error) {
+func (e *Engine) preview(ctx context.Context, b brief) (plan.Result, error) {
+	r, s := b.Request, b.slot
 	t, err := e.loadTarget(ctx, s.Target)
 	if err != nil {
 		return plan.Result{}, err
@@ -60,9 +61,9 @@ func (e *Engine) preview(ctx context.Context, r request.Request, s slot, pins []
 		return plan.Result{}, err
 	}
 	p := proposal{
-		brief:  brief{terms: terms{Request: r, Deployed: e.deployed}, slot: s},
+		brief:  b,
 		target: &t.value,
-		draft:  e.draftRequest(plan.Input{Ledger: t.value.Ledger, Pins: pins}),
+		draft:  e.draftRequest(plan.Input{Ledger: t.value.Ledger, Pins: b.Pins}),
 	}
 	result, err := e.admit(ctx, p)
 	if err != nil {

@@ -51,7 +51,7 @@ func (e *Engine) prepare(ctx context.Context, r *run) (bool, error) {
 		return false, err
 	}
 	planned := &result.Target
-	r.Amending = false
+	r.Amending, r.ReleaseID = false, releaseID(b.Request.For(b.slot.Wave, r.Target), result.Pins)
 	switch {
 	case planned.Refusal != nil && planned.Refusal.Code == plan.ClusterUnreachable && r.Preview != nil && r.Preview.Refusal == nil:
 		r.Wait(planned.Refusal, now.Add(busyLook), now) // It was reached before the rollout began.

@@ -86,7 +86,7 @@ func (e *Engine) direct(ctx context.Context, rec *record, s *slot, rouse rousing
 	}
 	r, now := &stored.value, e.clock.Now()
 	switch {
-	case r.Attempt > rec.Attempt, r.Attempt == rec.Attempt && (r.Has.Turn > s.Want.Turn || r.Has.Orders > s.Want.Orders || r.Has.Stop && !s.Want.Stop):
+	case r.Attempt > rec.Attempt, r.Attempt == rec.Attempt && r.Has.newerThan(s.Want):
 		return nil, store.ErrConflict // The record has changed since it was read.
 	case r.Attempt < rec.Attempt:
 		*r = e.newRun(rec, s, r)
@@ -117,6 +117,7 @@ func (e *Engine) direct(ctx context.Context, rec *record, s *slot, rouse rousing
 			r.Drop(plan.Because(plan.NotStarted, "it was not started, since the rollout stopped before its turn"), now)
 		}
 	}
+	r.hearOfRelease(s.Want, now)
 	r.Has = s.Want
 	r.Wake++
 	if err := e.saveRun(ctx, stored, true); err != nil {

@@ -100,6 +100,8 @@ type terms struct {
 	Expect   string          `json:"expect,omitempty"`
 	Deployed bool            `json:"deployed,omitempty"`
 	Origin   origin          `json:"origin,omitempty"`
+	// TrustsAgent is true of a rollout from format 1, which needed no health signal.
+	TrustsAgent bool `json:"trusts_agent,omitempty"`
 	// Pins are the versions that every target gets.
 	Pins []plan.Pin `json:"pins,omitempty"`
 }
@@ -182,6 +184,8 @@ type run struct {
 	Wake   int        `json:"wake"`
 	Logged int        `json:"logged"`
 	Pins   []plan.Pin `json:"pins,omitempty"`
+	// ReleaseID is the same for the targets of a rollout that take the same release.
+	ReleaseID string `json:"release_id,omitempty"`
 	// Model is the plan's [plan.Result.Release].
 	Model string `json:"model,omitempty"`
 	// Earlier is the memo of the attempt before, until this one has planned.

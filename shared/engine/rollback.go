@@ -168,8 +168,8 @@ func (e *Engine) checkUntouched(ctx context.Context, r *run) (*plan.Reason, erro
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("read %s: %w", r.Target.Short(), err)
-	case work.Gone != nil:
-		return work.Gone, nil
+	case work.Gone != nil, work.Missing != nil, work.Partial != nil:
+		return cmp.Or(work.Gone, work.Missing, work.Partial), nil
 	case work.Conflict != nil:
 		return plan.Because(plan.ModelChanged, "%s has changed since; apply a request with the values that you want", r.Target.Name), nil
 	}

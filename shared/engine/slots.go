@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/rollout"
@@ -28,6 +29,19 @@ type wish struct {
 	Stop bool `json:"stop,omitempty"`
 	// Approved is the digest of the plan that an approver has released.
 	Approved string `json:"approved,omitempty"`
+	// Since is since when another target has had a machine healthy on the run's release.
+	Since time.Time `json:"since,omitzero"`
+	// Failures counts the failures of that release elsewhere, the last of them on FailedOn.
+	Failures int    `json:"failures,omitempty"`
+	FailedOn string `json:"failed_on,omitempty"`
+	// Unproven names the wave before the run's, if nothing in it ran the release.
+	Unproven string `json:"unproven,omitempty"`
+}
+
+// newerThan reports whether a wish has something that another cannot yet know of.
+func (w wish) newerThan(other wish) bool {
+	counted := w.Turn > other.Turn || w.Orders > other.Orders || w.Failures > other.Failures
+	return counted || w.Stop && !other.Stop || w.Unproven != "" && other.Unproven == ""
 }
 
 // A report is a run in brief. It is zero until the run exists.
@@ -44,15 +58,27 @@ type report struct {
 	// Revised is true if that plan is an amendment or a rollback of one that has begun.
 	Revised bool      `json:"revised,omitempty"`
 	Bake    time.Time `json:"bake,omitzero"`
+	// Release identifies what the run rolls, and Disrupts is true if a machine has yet to take that.
+	Release  string `json:"release,omitempty"`
+	Disrupts bool   `json:"disrupts,omitempty"`
+	// NoSignal is that of its plan.
+	NoSignal bool `json:"no_signal,omitempty"`
+	// Since is its [rollout.Watch.Unbroken], and Failures and Unproven are that watch's too.
+	Since    time.Time `json:"since,omitzero"`
+	Failures int       `json:"failures,omitempty"`
+	Unproven bool      `json:"unproven,omitempty"`
 }
 
 func (r *run) report() report {
-	rep := report{Has: r.Has, State: r.State, Reason: r.Reason, Released: r.Released, Resting: r.Due.IsZero(), Wrote: r.Writes > 0 || r.Follows}
+	rep := report{Has: r.Has, State: r.State, Reason: r.Reason, Released: r.Released, Resting: r.Resting(), Wrote: r.Writes > 0 || r.Follows}
 	if p := r.shownPlan(); p != nil && !r.previewLapsed() {
 		rep.Digest, rep.Approval, rep.Revised = p.Digest, p.Approval, p == r.Proposed
+		rep.Release, rep.Disrupts = r.ReleaseID, p.Rolled() > field.None && !r.State.Ended()
+		rep.NoSignal = p.NoSignal
 	}
+	rep.Since, rep.Failures, rep.Unproven = r.Watch.Unbroken, r.Watch.Failures, r.Watch.Unproven
 	if r.Baking() {
-		rep.Bake = r.Bake.Until
+		rep.Bake = r.WatchedUntil()
 	}
 	return rep
 }

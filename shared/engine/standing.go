@@ -31,6 +31,10 @@ func (r *record) standing(slots []slot) (rollout.State, plan.Reason) {
 	for _, state := range order {
 		// The run that has had its turn says more than those that wait for theirs.
 		at := slices.IndexFunc(slots, func(s slot) bool { return s.Report.State == state && s.Want.Turn > 0 && (ended || s.working()) })
+		// So does one where the release has failed, more than those that follow it.
+		if failed := slices.IndexFunc(slots, func(s slot) bool { return s.Report.State == state && s.Report.Failures > 0 }); failed >= 0 && !slots[failed].Report.well() {
+			at = failed
+		}
 		if at < 0 {
 			at = slices.IndexFunc(slots, func(s slot) bool { return s.Report.State == state })
 		}
@@ -40,8 +44,8 @@ func (r *record) standing(slots []slot) (rollout.State, plan.Reason) {
 		case at < 0:
 		case r.Refusal != nil && ended:
 			return rollout.Refused, *r.Refusal
-		case state == rollout.Refused && slices.ContainsFunc(slots, func(s slot) bool { return s.Report.Wrote && s.Report.State != state }):
-			return rollout.Failed, r.placed(slots[at])
+		case ended && state != rollout.Cancelled && state != rollout.Partial && len(slots) > 1:
+			return stopped(state, r.placed(slots[at]), slots)
 		case state == rollout.Queued && len(r.Slots) > 1 && slices.ContainsFunc(slots, func(s slot) bool { return s.Want.Turn > 0 }) && slots[at].Report.Reason.Code != plan.TargetLocked:
 			return rollout.Running, plan.Reason{Code: plan.Working, Message: "starting the next target"}
 		default:
@@ -58,7 +62,36 @@ func (r *record) standing(slots []slot) (rollout.State, plan.Reason) {
 	case !slices.ContainsFunc(slots, func(s slot) bool { return s.Report.Wrote }):
 		return rollout.Succeeded, *plan.Because(plan.NothingToDo, "all %d targets are already as requested", len(slots))
 	}
-	return rollout.Succeeded, *plan.Because(plan.Done, "all %d targets are as requested", len(slots))
+	done := plan.Because(plan.Done, "all %d targets are as requested", len(slots))
+	var unchecked []string
+	for _, s := range slots {
+		if s.Report.NoSignal && !s.Report.Since.IsZero() {
+			unchecked = append(unchecked, s.Target.Short())
+		}
+	}
+	if unchecked != nil {
+		done.Message += "; nothing checked the application on " + plan.List(unchecked)
+	}
+	return rollout.Succeeded, *done
+}
+
+// stopped completes the result of a rollout that did not succeed with the targets
+// that keep its release.
+func stopped(state rollout.State, reason plan.Reason, slots []slot) (rollout.State, plan.Reason) {
+	var keepers []string
+	for _, s := range slots {
+		if s.kept() && s.Report.State != rollout.Refused && s.Report.State != rollout.Failed {
+			keepers = append(keepers, s.Target.Short())
+		}
+	}
+	if keepers == nil {
+		return state, reason
+	}
+	reason.Message += "; the release stays on " + plan.Name("target", keepers)
+	if state == rollout.Failed {
+		return state, reason
+	}
+	return rollout.Stopped, reason
 }
 
 // placed returns a run's reason with its place in the rollout.

@@ -40,7 +40,7 @@ func (e *Engine) submit(ctx context.Context, s service.Submission, from origin) 
 			if began := rec.value.Expect; s.Expect != "" && began != "" && s.Expect != began {
 				return plan.Because(plan.PlanChanged, "%s began with the plan %s, not %s", r.Name, began, s.Expect)
 			}
-			return nil
+			return e.checkCurrent(ctx, &rec.value)
 		default:
 			return plan.Because(plan.NameTaken, "the name %s belongs to a rollout with other content, which is %s; give this one a new name", r.Name, rec.value.Summary.State)
 		}

@@ -44,7 +44,7 @@ func suggest(r *run, deployed bool, now time.Time) []service.Suggestion {
 		add(rollout.Cancel, "", "end it where it stands")
 	case r.State == rollout.Paused:
 		add(rollout.Resume, "", "go on")
-		if failed != "" {
+		if failed != "" && r.Reason.Code != plan.BudgetExhausted { // A skipped machine is still down.
 			add(rollout.Resume, " --skip "+failed, "go on without that machine")
 		}
 		if r.Reason.Code == plan.BudgetExhausted {
@@ -69,7 +69,7 @@ func suggest(r *run, deployed bool, now time.Time) []service.Suggestion {
 			add(rollout.Resume, " --strategy window=none", "do without the request's window")
 		}
 		add(rollout.Cancel, "", "end it where it stands")
-	case !deployed && !r.Due.IsZero() && now.Sub(r.Due) > 2*overdueAfter:
+	case !deployed && !r.Resting() && now.Sub(r.Due) > 2*overdueAfter:
 		add(rollout.Resume, "", "go on; no azroll process is running it")
 	}
 	return next

@@ -89,7 +89,7 @@ func (e *Engine) Status(ctx context.Context, name string) (service.Rollout, erro
 		} else {
 			resting = false
 		}
-		view.Targets, resting = append(view.Targets, t), resting && r.Due.IsZero() && !s.behind()
+		view.Targets, resting = append(view.Targets, t), resting && r.Resting() && !s.behind()
 		if telling == nil || urgency(r) > urgency(telling) {
 			telling = r
 		}

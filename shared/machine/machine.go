@@ -97,7 +97,20 @@ const probeInterval = 5 * time.Second
 func (v View) Judge(u *rollout.Unit, s Standard) {
 	u.Busy, u.Faulted = v.Busy(), v.Provisioning == "failed"
 	u.Stopped, u.Reports = v.Stopped(), s.Reports
-	if u.Health, u.Why = v.health(s); u.Health == rollout.Healthy && !v.ReportedAt.IsZero() && !s.Now.IsZero() {
+	u.Health, u.Why = v.health(s)
+	if s.Now.IsZero() {
+		return
+	}
+	u.SettledFor = max(0, s.Now.Sub(v.ProvisionedAt))
+	if v.ReportedAt.IsZero() {
+		return
+	}
+	switch u.Health {
+	case rollout.Unhealthy:
+		if v.Report != "healthy" {
+			u.UnhealthyFor = max(0, s.Now.Sub(v.ReportedAt.Add(time.Second)))
+		}
+	case rollout.Healthy:
 		// A report's time is cut to the second, and the gate begins after the operation.
 		since := v.ReportedAt.Add(time.Second)
 		u.Unbroken = s.Served && !s.Rebooted && v.ReportedAt.Sub(v.ProvisionedAt) <= probeInterval

@@ -19,6 +19,7 @@ func (d *Draft) explain() {
 	case m.Kubernetes:
 		t.Health += ", and every node is Ready"
 	}
+	t.NoSignal = !d.Drains()
 	if t.Action == field.Replace {
 		d.explainMoves()
 	}
@@ -27,7 +28,7 @@ func (d *Draft) explain() {
 		if t.Undrained = m.After.spot(); t.Undrained {
 			how = "reimages Spot nodes with no drain and no surge"
 		}
-		t.Note("AKS %s, and azroll verifies the result.", how)
+		t.Note("AKS %s, and azroll checks the nodes.", how)
 		if d.changed("orchestrator_version") || m.NodeImage != "" || d.changed("capacity_reservation_group_id") || m.Mend {
 			t.Irreversible = append(t.Irreversible, "AKS cannot take a pool back from this upgrade")
 		}

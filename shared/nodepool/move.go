@@ -46,7 +46,8 @@ func (s *survey) follow(moves []move) {
 
 // passed reports whether the run is through with all the stages so far.
 func (s *survey) passed() bool {
-	return !s.work.More && s.run.Stage(s.run.Course, s.work.Stages[len(s.work.Stages)-1].Name).Over()
+	last := len(s.work.Stages) - 1
+	return !s.work.More && last >= 0 && s.run.Stage(s.run.Course, s.work.Stages[last].Name).Over()
 }
 
 // checkDestination stops a move whose pods would have nowhere to go.
@@ -128,6 +129,10 @@ func (s *survey) empty(m move, proven bool) {
 		u.About = "the pool is left over"
 		return u.Todo != nil
 	})
+	// Where AKS drains, no pod runs the release until the pool is deleted.
+	if !s.work.More && s.Kubernetes {
+		s.work.Stages[len(s.work.Stages)-1].AfterWatch = true
+	}
 }
 
 // drain describes a drain, which is open until the pool's deletion is sent.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/azroll/azroll/shared/drain"
+	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/rollout"
 )
@@ -63,13 +64,7 @@ func (m *Memo) Describe(run *rollout.Run, sight Sight) rollout.Work {
 		}
 		s.follow(m.WayBack)
 	}
-	for _, name := range m.names() {
-		if pool := s.Pools[name]; pool != nil {
-			u := rollout.Unit{ID: name, Busy: pool.busy()}
-			s.judge(&u)
-			s.work.Serving = append(s.work.Serving, u)
-		}
-	}
+	s.evidence()
 	if s.work.Conflict == nil {
 		s.work.Renote = s.renote()
 	}
@@ -130,6 +125,11 @@ func (m *Memo) names() []string {
 		return []string{m.Name}
 	}
 	return []string{m.Name, m.Spare}
+}
+
+// Unlisted names the pools that the run has seen, and that a listing lacks.
+func (m *Memo) Unlisted(pools Pools) []string {
+	return slices.DeleteFunc(m.names(), func(name string) bool { return pools[name] != nil || m.Guards[name] == "" })
 }
 
 func (m *Memo) marked(pool Pool) bool { return pool.replaces() == m.Name }
@@ -196,6 +196,37 @@ func (s *survey) judge(u *rollout.Unit) {
 	case s.Kubernetes && !u.Busy && ready < pool.count():
 		u.Health, u.Why = rollout.Unhealthy, fmt.Sprintf("%d of its %d nodes are Ready", ready, pool.count())
 	}
+}
+
+// evidence gives the scheduler the pools that run the release. One node that is
+// not Ready does not condemn a pool at once, so its health is called unknown.
+func (s *survey) evidence() {
+	s.work.Noun = "pool"
+	s.work.Proves = s.After != nil && (s.run.Plan.Rolled() > field.None || s.Before == nil || s.run.Bake.For > 0)
+	for _, name := range s.names() {
+		pool := s.Pools[name]
+		if pool == nil || s.doomed(name) {
+			continue
+		}
+		u := rollout.Unit{ID: name, Busy: pool.busy()}
+		s.judge(&u)
+		if u.Health == rollout.Unhealthy {
+			u.Health = rollout.Unknown
+		}
+		u.Released = pool.count() > 0 && !u.Busy && s.runsRelease(name)
+		s.work.Serving = append(s.work.Serving, u)
+	}
+}
+
+// runsRelease reports whether a pool's nodes have the release, and its pods if they are to move.
+func (s *survey) runsRelease(name string) bool {
+	if len(s.Moves) == 0 {
+		return s.passed()
+	}
+	stage := s.run.Machines()
+	moved := !s.Kubernetes || s.Before == nil || stage.Over() ||
+		stage != nil && slices.ContainsFunc(stage.Units, func(p *rollout.Progress) bool { return p.Phase == rollout.Done })
+	return s.made(name) && s.Guards[name] != "" && moved
 }
 
 // stop undoes the cordons and gives autoscaling back to the pool that stays in

@@ -44,6 +44,8 @@ type Owner struct {
 	Window           *request.Window
 	// Approval is true if a second person must release each plan.
 	Approval bool
+	// TrustsAgent is true if a running machine with a ready agent counts as healthy.
+	TrustsAgent bool
 	// Garbled says why a limit cannot be read. That refuses every plan, since
 	// ignoring it would loosen what the owner meant.
 	Garbled *Reason
@@ -84,6 +86,10 @@ func (t *Target) ReadOwner(in Input, tags Tags) {
 	approval := strings.ToLower(tags.Get("azroll-approval"))
 	if owner.Approval = approval != ""; owner.Approval && approval != "required" {
 		owner.Garbled = Because(OwnerLimit, "the tag azroll-approval on %s is %q, and its only value is required", t.ID.Name, approval)
+	}
+	health := tags.Get("azroll-health")
+	if owner.TrustsAgent = strings.EqualFold(health, string(request.AgentHealth)); health != "" && !owner.TrustsAgent {
+		owner.Garbled = Because(OwnerLimit, "the tag azroll-health on %s is %q, and its only value is agent", t.ID.Name, health)
 	}
 	owner.Repairs = strings.EqualFold(tags.Get("azroll-drift"), "repair")
 	t.OwnerWindow = owner.Window

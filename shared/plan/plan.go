@@ -55,6 +55,10 @@ type Target struct {
 	Running int `json:"running,omitempty"`
 	// Health says how a machine's health is judged.
 	Health string `json:"health,omitempty"`
+	// NoSignal is true if nothing checks the application on its machines.
+	NoSignal bool `json:"no_signal,omitempty"`
+	// AlertDelay is how long the slowest of the strategy's alert rules may take to fire.
+	AlertDelay request.Duration `json:"alert_delay,omitempty"`
 	// Undrained is true if Azure takes the machines down with their pods still on them.
 	Undrained bool    `json:"undrained,omitempty"`
 	Checks    []Check `json:"checks,omitempty"`
@@ -73,6 +77,8 @@ type Target struct {
 
 	// implied is the most that the request consents to without max_disruption.
 	implied field.Action
+	// unchecked counts the running machines that it changes with no signal of their health.
+	unchecked int
 	// destroys says what the plan loses that only max_disruption: replace allows.
 	destroys string
 }

@@ -16,6 +16,10 @@ type Strategy struct {
 	HealthTimeout  Duration  `json:"health_timeout"`
 	MaxFailures    int       `json:"max_failures"`
 	OnFailure      OnFailure `json:"on_failure"`
+	// Health and MinWatchTime are nil unless the request states them.
+	Health       *Health   `json:"health,omitempty"`
+	MinWatchTime *Duration `json:"min_watch_time,omitempty"`
+
 	// Alerts are the IDs of alert rules, any of which fails the rollout by firing.
 	Alerts []string `json:"alerts,omitempty"`
 	// Window is nil if disruptions may start at any time.
@@ -29,6 +33,28 @@ type Strategy struct {
 	// Force and DeleteEmptyDirData are as for kubectl drain.
 	Force              bool `json:"force"`
 	DeleteEmptyDirData bool `json:"delete_emptydir_data"`
+}
+
+// A Health says what shows that a machine is healthy.
+type Health string
+
+// The sources of health.
+const (
+	// AutoHealth needs a signal from the application.
+	AutoHealth Health = "auto"
+	// AgentHealth accepts a running machine with a ready agent, where there is no such signal.
+	AgentHealth Health = "agent"
+)
+
+// TrustsAgent reports whether the strategy does without a signal from the application.
+func (s Strategy) TrustsAgent() bool { return s.Health != nil && *s.Health == AgentHealth }
+
+// WatchTime is how long a release must have run before its rollout can succeed.
+func (s Strategy) WatchTime() time.Duration {
+	if s.MinWatchTime == nil {
+		return 10 * time.Minute
+	}
+	return time.Duration(*s.MinWatchTime)
 }
 
 // A Drainer is who drains the nodes of an AKS pool.

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +14,7 @@ func (s *step) await(b *budget) {
 	if s.any(Verifying) || slices.ContainsFunc(s.Ops, func(op *Operation) bool { return op.Begun || op.Status == InFlight }) {
 		s.Alive = s.now
 	}
-	if len(s.Ops) > 0 || s.any(Verifying) {
+	if len(s.Ops) > 0 || s.any(Verifying) && !s.onlyObserves() {
 		s.carryOn(s.now, s.doing(b), s.nextLook())
 		return
 	}
@@ -23,15 +24,15 @@ func (s *step) await(b *budget) {
 	}
 	const idleLook = 15 * time.Second
 	due := later(s.Pace.routine(s.now), s.now.Add(idleLook))
-	if slices.ContainsFunc(s.units, func(u unit) bool { return u.Busy || u.Spare && u.Down }) {
+	if slices.ContainsFunc(s.units, func(u unit) bool { return u.Busy || u.Spare && u.Down || s.starting(u) }) {
 		due = s.routine()
 	}
 	s.Wait(s.obstacle(b), due, s.now)
 }
 
 func (s *step) doing(b *budget) *plan.Reason {
-	if s.Setback != nil {
-		return s.Setback
+	if reason := cmp.Or(s.Setback, s.doubt()); reason != nil {
+		return reason
 	}
 	if !s.stage.Machines {
 		return plan.Because(plan.Working, "%s", s.stage.Name)
@@ -88,4 +89,10 @@ func (s *step) ids(phase Phase) []string {
 		}
 	}
 	return ids
+}
+
+// onlyObserves reports whether a paused run has nothing under way, so that its
+// unhealthy machines give it no reason to stay awake.
+func (s *step) onlyObserves() bool {
+	return s.Hold != nil && !slices.ContainsFunc(s.units, func(u unit) bool { return u.Phase == Verifying && u.Ended.IsZero() })
 }

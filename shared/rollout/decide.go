@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,18 +16,52 @@ const glanceFor = time.Minute
 // send. The caller must save the run first, and then [Run.Record] each receipt.
 func (r *Run) Decide(w Work, now time.Time) []*Operation {
 	r.Pace.spend(w.Reads, now)
-	r.Throttles = 0
-	defer func() { r.Looked = now }()
-	if w.Gone != nil {
-		r.end(now, Failed, w.Gone)
+	r.Throttles, r.verdict, r.needsRelease = 0, Verdict{}, false
+	sends := r.decide(w, now)
+	if r.reconsider(now) && !r.State.Ended() {
+		r.Observing, r.Watch.FailedRewrites = false, 0
+		r.lookAgain(now)
+	}
+	r.keepPolling(now)
+	if w.Missing == nil && w.Partial == nil {
+		r.Looked = now
+	}
+	return sends
+}
+
+// seen reports whether the look shows the target. One reply proves no absence.
+func (r *Run) seen(w Work, now time.Time) bool {
+	switch {
+	case w.Gone != nil, w.Missing != nil && !r.Missed.IsZero() && now.Sub(r.Missed) >= ReadsLag:
+		r.end(now, Failed, cmp.Or(w.Gone, w.Missing))
+	case w.Missing != nil:
+		r.Missed = Earliest(r.Missed, now)
+		r.Wait(plan.Because(w.Missing.Code, "checking once more whether %s", w.Missing.Message), r.Missed.Add(ReadsLag), now)
+		r.GlanceUntil = time.Time{}
+	case w.Partial != nil:
+		r.Wait(w.Partial, later(r.Pace.steady(now), now.Add(r.Backoff(now))), now)
+		r.GlanceUntil, r.Missed = time.Time{}, time.Time{}
+	default:
+		r.Missed = time.Time{}
+		return true
+	}
+	return false
+}
+
+func (r *Run) decide(w Work, now time.Time) []*Operation {
+	if !r.seen(w, now) {
 		return nil
 	}
 	if w.Conflict != nil && r.Writes == 0 && r.Course == Forward && r.Hold == nil {
 		r.log(now, EventNote, "planning again, since %s", w.Conflict.Message)
 		r.Plan, r.Stages, r.Due = nil, nil, r.Pace.soonest(now)
+		r.Watch = Watch{Elsewhere: r.Watch.Elsewhere, Failures: r.Watch.Failures}
 		return nil
 	}
 	r.Memo, r.Ledger, r.Yields = w.Memo, w.Ledger, w.Yields
+	if !w.Glance {
+		r.Watch.Boots = w.Boots
+	}
 	if w.Conflict != nil && w.Yields && r.Course == Forward && (r.Hold == nil || r.Hold.Code != plan.ByOperator) {
 		r.startOver(now)
 		return nil
@@ -44,6 +79,9 @@ func (r *Run) Decide(w Work, now time.Time) []*Operation {
 		r.carryOn(now, w.Unsure, r.Pace.steady(now))
 		return nil
 	}
+	if r.weigh(w, now) {
+		return nil
+	}
 	if r.leftOver(now) {
 		r.Moved = now
 		r.carryOn(now, plan.Because(plan.Working, "waiting for what is under way to finish"), r.Pace.routine(now))
@@ -52,12 +90,25 @@ func (r *Run) Decide(w Work, now time.Time) []*Operation {
 	if op := r.renote(&w, now); op != nil {
 		return []*Operation{op}
 	}
-	for _, stage := range w.Stages {
+	if op := r.rewrite(w, now); op != nil {
+		return []*Operation{op}
+	}
+	return r.runStages(w, now)
+}
+
+// runStages works on the first stage that is not over, and ends the run after the last.
+func (r *Run) runStages(w Work, now time.Time) []*Operation {
+	for n, stage := range w.Stages {
+		idle := !w.More && !slices.ContainsFunc(w.Stages[n:], func(next Stage) bool { return next.Machines })
+		if stage.AfterWatch && r.Stage(r.Course, stage.Name) == nil && r.watch(w, idle, now) {
+			return nil
+		}
 		if progress := r.Stage(r.Course, stage.Name); progress.Over() {
 			if !stage.Again || len(r.Ops) > 0 {
 				continue
 			}
 			progress.Passed, r.Stages = false, r.Stages[:slices.Index(r.Stages, progress)+1]
+			r.Watch.Idle, r.Watch.Passed = false, false
 		}
 		s := r.newStep(stage, w, now)
 		if sends, finished := s.advance(); !finished {
@@ -73,7 +124,7 @@ func (r *Run) Decide(w Work, now time.Time) []*Operation {
 		r.lookAgain(now)
 		return nil
 	}
-	if r.bake(w, now) {
+	if r.watch(w, true, now) || r.bake(w, now) {
 		return nil
 	}
 	if w.Alarm != nil && r.Hold != nil || w.Unheard != nil && (r.Writes > 0 || r.Baking()) {
@@ -93,6 +144,7 @@ func (r *Run) startOver(now time.Time) {
 		op.Course = aside
 	}
 	r.Plan, r.Stages, r.Hold, r.Skip, r.Bake = nil, nil, nil, nil, Bake{For: r.Bake.For}
+	r.Watch = Watch{Failures: r.Watch.Failures}
 	r.moved(now)
 	r.carryOn(now, plan.Because(plan.Starting, "planning again"), r.Pace.soonest(now))
 }
@@ -101,7 +153,8 @@ func (r *Run) startOver(now time.Time) {
 // reports whether that is any sooner. rouse also wakes a paused run that yields.
 func (r *Run) Hurry(rouse bool, now time.Time) bool {
 	due := later(r.Pace.routine(r.Looked), later(now, r.NotBefore))
-	if r.Due.IsZero() && (!rouse || !r.Yields || r.State != Paused) || !r.Due.IsZero() && r.Due.Sub(due) < time.Second {
+	stays := r.Resting() && (!rouse || !r.Yields || r.State != Paused)
+	if stays || !r.Due.IsZero() && r.Due.Sub(due) < time.Second {
 		return false
 	}
 	if r.Due = due; rouse {
@@ -116,9 +169,10 @@ type step struct {
 	stage *StageProgress
 	units []unit
 	byID  map[string]unit
-	// timeout, pauses and lenient are the stage's.
-	timeout         time.Duration
-	pauses, lenient bool
+	work  Work
+	// These are the stage's.
+	timeout                        time.Duration
+	pauses, lenient, judged, gated bool
 	// shut, if set, forbids starting a unit.
 	shut *closure
 	// frozen forbids even the remaining actions of units that have started.
@@ -142,14 +196,13 @@ func (r *Run) newStep(stage Stage, w Work, now time.Time) *step {
 		progress = &StageProgress{Course: r.Course, Name: stage.Name, Noun: stage.Noun, Machines: stage.Machines}
 		r.Stages = append(r.Stages, progress)
 	}
+	progress.Judged = stage.Judged && r.Course == Forward
 	s := &step{
 		Run: r, stage: progress, byID: make(map[string]unit, len(stage.Units)),
-		timeout: stage.Timeout, pauses: stage.Pauses, lenient: stage.Lenient, frozen: w.Conflict != nil, now: now,
+		timeout: stage.Timeout, pauses: stage.Pauses, lenient: stage.Lenient, judged: progress.Judged, work: w, frozen: w.Conflict != nil, now: now,
 	}
 	tidying := !stage.Machines && slices.ContainsFunc(r.Stages, func(s *StageProgress) bool { return s.Machines && s.Passed && s.Course == r.Course })
-	if stage.Gating == Gated || stage.Gating == UntilRolled && !tidying {
-		s.shut = r.closed(w, now)
-	}
+	s.gated = stage.Gating == Gated || stage.Gating == UntilRolled && !tidying
 	known := make([]*Progress, len(stage.Units))
 	for i := range stage.Units {
 		seen := &stage.Units[i]
@@ -181,14 +234,25 @@ func (s *step) advance() (sends []*Operation, finished bool) {
 		defer s.sample()
 	}
 
+	if s.judged && s.weigh(s.work, s.now) { // The gate has just had its say.
+		return nil, false
+	}
+	if s.gated {
+		s.shut = s.closed(s.work, s.now)
+	}
 	if failure := s.failure(); failure != nil && s.Hold == nil && s.answer(failure, s.pauses, s.now) {
 		return nil, false
 	}
-	if !s.any(Pending, Acting, Verifying) && !s.frozen && s.failure() == nil {
+	failed := s.failure() != nil || s.judged && s.Watch.Failed
+	if !s.any(Pending, Acting, Verifying) && !s.frozen && !failed {
 		return nil, true
 	}
 	b := s.budget()
-	sends = s.issue(held, s.admit(b))
+	admitted := s.admit(b)
+	if s.Watch.Withdraw && len(admitted) > 0 { // They must wait until the model has the release again.
+		s.needsRelease, admitted = true, nil
+	}
+	sends = s.issue(held, admitted)
 	s.await(b)
 	return sends, false
 }
@@ -205,6 +269,9 @@ func (s *step) pass() {
 			u.Phase, u.Detail = Skipped, "it needed no change, but "+u.Why
 		}
 	}
+	if s.stage.Machines {
+		s.Watch.Rolled, s.Watch.Checked = s.now, false
+	}
 	s.stage.Passed = true
 	s.moved(s.now)
 }
@@ -218,6 +285,7 @@ func (r *Run) turn(course Course, cause *plan.Reason, now time.Time) {
 		}
 	}
 	r.Course, r.Cause, r.Hold, r.Skip, r.Bake = course, cause, nil, nil, Bake{}
+	r.Watch.Machines, r.Watch.Idle = nil, false
 	r.moved(now)
 	r.carryOn(now, cause, now)
 	r.lookAgain(now)
@@ -242,7 +310,12 @@ func (r *Run) carryOn(now time.Time, reason *plan.Reason, due time.Time) {
 	default:
 		r.report(now, Running, reason)
 	}
-	r.Due = due
+	// A paused run goes on observing the machines that it has changed.
+	observes := r.Hold != nil && r.Plan != nil && r.Writes > 0
+	r.Observing = observes && (r.Observing || due.IsZero())
+	if r.Due = due; observes && due.IsZero() {
+		r.Due = now.Add(restingLook)
+	}
 }
 
 func later(a, b time.Time) time.Time {
@@ -250,6 +323,14 @@ func later(a, b time.Time) time.Time {
 		return a
 	}
 	return b
+}
+
+// Earliest returns the earlier of two times, where zero means never.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 func words(d time.Duration) string { return request.Duration(d).String() }

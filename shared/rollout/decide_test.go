@@ -19,7 +19,7 @@ import (
 type box struct {
 	id, zone           string
 	takes, boots       time.Duration
-	broken             bool
+	broken, wasBroken  bool
 	updates            int
 	busyTill, servesAt time.Time
 }
@@ -61,7 +61,7 @@ func (b *bench) step() []*rollout.Operation {
 		status := b.answer(op)
 		for _, x := range b.boxes {
 			if status == rollout.InFlight && slices.Contains(op.Units, x.id) {
-				x.updates, x.broken = x.updates+1, false
+				x.updates, x.wasBroken, x.broken = x.updates+1, x.broken, false
 				x.busyTill, x.servesAt = b.now.Add(x.takes), b.now.Add(x.takes+x.boots)
 			}
 		}
@@ -119,7 +119,9 @@ func (b *bench) check(t *rapid.T, s request.Strategy, tookServingBox bool) {
 		started++
 		if b.now.Before(x.servesAt.Add(time.Duration(s.MinHealthyTime))) {
 			changing++
-			zones[x.zone] = true
+			if !x.wasBroken {
+				zones[x.zone] = true
+			}
 		} else {
 			proven++
 		}
@@ -153,11 +155,28 @@ func TestCallsThatNeverGetThroughEndInAPause(t *testing.T) {
 	for status, want := range map[rollout.Status]plan.Code{rollout.Deferred: plan.TargetBusy, rollout.Intended: plan.AzureUnavailable} {
 		b := newBench(request.DefaultStrategy(), &box{id: "0"})
 		b.answer = func(*rollout.Operation) rollout.Status { return status }
-		for steps := 0; !b.run.Due.IsZero() && steps < 1000; steps++ {
+		for steps := 0; !b.run.Resting() && steps < 1000; steps++ {
 			b.step()
 		}
 		if b.run.State != rollout.Paused || b.run.Reason.Code != want {
 			t.Errorf("always %s: the run is %s with %s, want paused with %s", status, b.run.State, b.run.Reason.Code, want)
 		}
+	}
+}
+
+func TestTwoHealthyPollsFarApartPassNoGate(t *testing.T) {
+	b := newBench(request.DefaultStrategy(), &box{id: "0", takes: time.Second, boots: time.Second})
+	phase := func() rollout.Phase { return b.run.Machines().Unit("0").Phase }
+	for phase() != rollout.Verifying {
+		b.step()
+	}
+	b.run.Due = b.now.Add(5 * time.Minute)
+	b.step()
+	resumed := b.now
+	for phase() != rollout.Done {
+		b.step()
+	}
+	if watched := b.now.Sub(resumed); watched < 30*time.Second {
+		t.Errorf("it passed %s after the gap", watched)
 	}
 }

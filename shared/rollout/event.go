@@ -30,5 +30,6 @@ const (
 	EventAction    EventKind = "action"
 	EventHealthy   EventKind = "healthy"
 	EventFailure   EventKind = "failure"
+	EventWatch     EventKind = "watch"
 	EventNote      EventKind = "note"
 )

@@ -15,7 +15,7 @@ func (s *step) track(held map[string]*Operation) {
 	var passed []string
 	for _, u := range s.units {
 		if u.Stopped && u.underWay() && u.Was != WasStopped {
-			u.Stopped, u.Health, u.Why = false, Unhealthy, "it has stopped"
+			s.interrupt(u)
 		}
 		first := u.Ended.IsZero()
 		s.place(u, held[u.id()])
@@ -29,6 +29,16 @@ func (s *step) track(held map[string]*Operation) {
 	}
 }
 
+// interrupt accounts for a unit that has stopped before it could pass. An eviction
+// or an operator's stop says nothing against the release.
+func (s *step) interrupt(u unit) {
+	if s.judged {
+		u.Skip = "it was stopped before it could prove healthy"
+	} else {
+		u.Stopped, u.Health, u.Why = false, Unhealthy, "it has stopped"
+	}
+}
+
 func (s *step) place(u unit, op *Operation) {
 	switch {
 	case op != nil:
@@ -37,7 +47,8 @@ func (s *step) place(u unit, op *Operation) {
 		s.clock(u, op.Begun && len(u.Todo) <= 1 && u.Health == Healthy && !u.Busy)
 	case s.stage.Machines && slices.Contains(s.Skip, u.id()):
 		s.skip(u, "the operator skipped it")
-	case u.Phase == Broken:
+	case u.Phase == Skipped && u.Stopped && !u.Ended.IsZero():
+	case u.Phase == Broken && !s.recovered(u):
 	case u.Verdict != "" && len(u.Todo) == 0:
 		s.fail(u, plan.ActionFailed, "%s", u.Verdict)
 	case u.Skip != "":
@@ -60,6 +71,12 @@ func (s *step) place(u unit, op *Operation) {
 	default:
 		s.gate(u)
 	}
+}
+
+// recovered reports whether a unit that was overdue is healthy after all, and so
+// may try the gate again.
+func (s *step) recovered(u unit) bool {
+	return s.judged && u.Failure == plan.Unhealthy && u.Served.IsZero() && u.Health == Healthy && !u.Busy && len(u.Todo) == 0
 }
 
 // leave places a unit that needs nothing. If its health is unknown it may just
@@ -86,6 +103,7 @@ func (s *step) gate(u unit) {
 		s.settle(u, Done, "")
 		return
 	}
+	u.Gated = true
 	timeout, since := time.Duration(s.Strategy.HealthTimeout), s.now
 	if s.timeout > 0 && u.underWay() {
 		timeout, since = s.timeout, u.Started
@@ -104,6 +122,9 @@ func (s *step) gate(u unit) {
 		u.Detail = u.Why
 	default:
 		if u.Detail = "healthy so far"; !s.now.Before(s.provenAt(u)) {
+			if u.Served.IsZero() {
+				u.Served, u.Ended = u.HealthySince, s.now
+			}
 			s.settle(u, Done, "")
 			s.moved(s.now)
 		}
@@ -117,12 +138,21 @@ func (s *step) clock(u unit, healthy bool) {
 	switch {
 	case !healthy:
 		u.HealthySince = time.Time{}
+	case s.longGap():
+		u.HealthySince = s.now
 	case !u.HealthySince.IsZero():
 	case u.Unbroken && u.underWay():
 		u.HealthySince = later(s.now.Add(-u.HealthyFor), later(u.Started, u.Accepted))
 	default:
 		u.HealthySince = later(s.now.Add(-u.HealthyFor), s.Looked)
 	}
+}
+
+// longGap reports whether the last poll is too long ago to say what a machine has
+// done since. A run that shares Azure's rate limit with many cannot poll sooner.
+func (s *step) longGap() bool {
+	usual := time.Duration(s.Pace.Cost) * s.Pace.Refill
+	return s.stage.Machines && !s.Looked.IsZero() && s.now.Sub(s.Looked) > max(4*stillHealthy, 2*usual)
 }
 
 // provenAt is when a unit that stays healthy passes the gate.
@@ -158,15 +188,17 @@ func (s *step) fail(u unit, code plan.Code, format string, args ...any) {
 }
 
 // failure returns a reason once more units have failed than is tolerated.
-// A rollback goes on past machines that it could not heal, since it did not
-// break them.
+// A machine that was broken before its turn does not count, and neither does one
+// that the verdict on the release answers for.
 func (s *step) failure() *plan.Reason {
 	if s.lenient {
 		return nil
 	}
 	var failed []*Progress
 	for _, u := range s.units {
-		if u.Phase == Broken && (s.Course != Back || u.Was != WasBroken || !s.stage.Machines) {
+		brokenBefore := u.Was == WasBroken && s.stage.Machines && (s.Course == Back || s.judged && !s.Watch.Since.IsZero())
+		weighed := s.judged && u.Failure == plan.Unhealthy
+		if u.Phase == Broken && !brokenBefore && !weighed {
 			failed = append(failed, u.Progress)
 		}
 	}

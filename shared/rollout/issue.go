@@ -71,7 +71,7 @@ func (s *step) ready(held map[string]*Operation) []unit {
 		if due {
 			ready = append(ready, u)
 		}
-		if u.underWay() && !u.Stopped {
+		if u.underWay() && !u.Stopped && u.holdsZone() {
 			zones[u.zone()] = true
 		}
 	}
@@ -94,8 +94,8 @@ func (s *step) start(u unit, action Action) {
 		switch {
 		case u.Stopped:
 			u.Was = WasStopped
-		case u.Health == Unhealthy:
-			u.Was = WasBroken
+		case u.Health == Unhealthy && !u.Canary: // A canary may be broken by the release itself.
+			u.Was, u.Unsound = WasBroken, u.Faulted
 		}
 	}
 	if u.Phase != Acting {

@@ -20,7 +20,11 @@ const (
 // routine is when to look for something that could happen at any moment. A long
 // wait is looked at less often, which makes it at most 2% longer.
 func (s *step) routine() time.Time {
-	return later(s.Pace.routine(s.now), s.now.Add(min(s.now.Sub(s.Moved)/50, time.Minute)))
+	longest := time.Minute
+	if s.stage.Machines {
+		longest = stillHealthy
+	}
+	return later(s.Pace.routine(s.now), s.now.Add(min(s.now.Sub(s.Moved)/50, longest)))
 }
 
 // nextLook is when a machine may need its next action, or will pass the gate.
@@ -32,7 +36,7 @@ func (s *step) nextLook() time.Time {
 		switch {
 		case u.Phase == Verifying && !u.HealthySince.IsZero():
 			passes = append(passes, s.provenAt(u))
-		case u.Phase == Verifying, u.Phase == Acting, u.Spare && u.Down:
+		case u.Phase == Verifying, u.Phase == Acting, u.Spare && u.Down, s.starting(u):
 			looks = append(looks, later(routine, s.unhurried(u)))
 		}
 	}
@@ -51,7 +55,7 @@ func (s *step) nextLook() time.Time {
 func (s *step) unhurried(u unit) time.Time {
 	gate := time.Duration(s.Strategy.MinHealthyTime)
 	switch {
-	case !s.stage.Machines || len(s.units) == 1:
+	case !s.stage.Machines || len(s.units) == 1, s.racing() && !u.Busy:
 		return s.now
 	case u.Busy && (len(u.Todo) > 1 || !u.Reports):
 		return u.Accepted.Add(quickestAction)

@@ -131,6 +131,10 @@ func (r *Run) Record(id int, receipt Receipt, now time.Time) {
 			}
 		}
 	}
+	if op.Stage == ModelStage && (op.Status == Rejected || op.Status == Errored) {
+		r.Watch.FailedRewrites++
+		r.log(now, EventNote, "Azure did not %s %s: %s", op.Action.Verb, r.Target.Name, op.Error)
+	}
 	switch op.Status {
 	case Intended:
 		r.Setback = plan.Because(plan.AzureUnavailable, "no answer to %s: %s", op.Action.Verb, op.Error)
@@ -274,5 +278,5 @@ func (r *Run) leftOver(now time.Time) bool {
 // yet. A course that trusted a read from before it would leave that write standing.
 func (r *Run) unseenWrite(op *Operation) bool {
 	stage := r.Stage(op.Course, op.Stage)
-	return stage != nil && !stage.Machines && !op.Begun
+	return op.Stage == ModelStage || stage != nil && !stage.Machines && !op.Begun
 }

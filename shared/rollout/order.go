@@ -78,6 +78,10 @@ func (r *Run) released() bool {
 	return r.Writes > 0 || r.Follows || len(r.Plan.Changes) == 0 || len(r.Plan.Restores) > 0
 }
 
+// onlyWatches reports whether the run found its release in place, and so has
+// nothing to roll back.
+func (r *Run) onlyWatches() bool { return r.Writes == 0 && !r.Follows && r.Plan.Empty() }
+
 // Obey carries out an order, unless the run has moved on and no longer can.
 // A retry is a new run, and so is not for this one to obey.
 func (r *Run) Obey(o Order, now time.Time) {
@@ -102,6 +106,8 @@ func (r *Run) Obey(o Order, now time.Time) {
 		r.resume(o, now)
 	case r.Plan == nil:
 		r.end(now, Cancelled, cancelled)
+	case o.Verb == Rollback && r.Course == Forward && r.onlyWatches():
+		r.turn(Stop, cancelled, now)
 	case o.Verb == Rollback && r.Course == Back && !r.State.Ended():
 		r.resume(o, now)
 	case o.Verb == Rollback:
@@ -124,7 +130,13 @@ func (r *Run) resume(o Order, now time.Time) {
 		asked, _ := r.Strategy.With(r.Amended) // Check has accepted it.
 		s.revive(asked, now)
 	}
-	r.Hold = nil
+	if r.Course == Forward {
+		r.Watch.Failed, r.Watch.Withdraw, r.Watch.Outage = false, false, time.Time{}
+		if !r.Watch.Passed && !r.Watch.Rolled.IsZero() && r.Hold != nil && r.Hold.Code != plan.ByOperator {
+			r.Watch.Rolled = now // What has been mended gets its time anew.
+		}
+	}
+	r.Hold, r.Watch.FailedRewrites = nil, 0
 	r.moved(now)
 	if r.State == Paused {
 		r.carryOn(now, plan.Because(plan.Working, "resuming"), now)
@@ -137,7 +149,8 @@ func (r *Run) resume(o Order, now time.Time) {
 func (s *StageProgress) revive(strategy request.Strategy, now time.Time) {
 	failed := s.in(Broken)
 	for _, p := range failed {
-		if s.Machines && len(failed) <= strategy.MaxFailures && p.Failure != plan.DrainBlocked {
+		tolerated := s.Machines && len(failed) <= strategy.MaxFailures && p.Failure != plan.DrainBlocked
+		if tolerated || s.Judged && !p.Served.IsZero() { // The verdict sees when that one is mended.
 			continue
 		}
 		p.Phase, p.Tries = Pending, 0

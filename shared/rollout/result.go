@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,7 +49,7 @@ func (r *Run) Queue(behind string, due, now time.Time) {
 // conclude ends a run whose course has no stage left.
 func (r *Run) conclude(w Work, now time.Time) {
 	failed, skipped := r.account(Broken, "failed"), r.account(Skipped, "skipped")
-	unfinished := strings.Join(append(failed, skipped...), "; ")
+	unfinished := strings.Join(slices.Concat(failed, skipped, r.failedUntouched()), "; ")
 	switch {
 	case r.Course == Stop && len(failed) > 0:
 		r.end(now, Failed, plan.Because(plan.ActionFailed, "%s without restoring what was suspended: %s", r.Cause.Message, strings.Join(failed, "; ")))
@@ -71,13 +73,37 @@ func (r *Run) conclude(w Work, now time.Time) {
 func (r *Run) success() string {
 	for _, s := range r.Stages {
 		if done := s.in(Done); s.Machines && len(done) > 0 {
-			return plan.Count(len(done), s.Noun) + " changed and verified"
+			return plan.Count(len(done), s.Noun) + " changed" + r.evidence()
 		}
 	}
 	if len(r.Plan.Changes) == 0 && len(r.Plan.Restores) > 0 {
 		return "restored " + strings.Join(r.Plan.Restores, "; ")
 	}
-	return "changed and verified"
+	return "changed, and Azure shows the new values"
+}
+
+// evidence says what shows that the changed machines work.
+func (r *Run) evidence() string {
+	switch {
+	case r.Watch.Since.IsZero():
+		return ""
+	case r.Plan.NoSignal:
+		return " and running; nothing checked the application"
+	}
+	return " and verified"
+}
+
+// failedUntouched names the machines that failed on the release without the run
+// having changed them, and so are in no stage's account.
+func (r *Run) failedUntouched() []string {
+	var lines []string
+	for _, m := range r.Watch.Machines {
+		untouched := r.progressOf(m.ID) == nil && r.Machines().Unit(m.ID).Phase != Skipped
+		if untouched && m.passed() && m.down() && !m.Stopped {
+			lines = append(lines, fmt.Sprintf("%s %s failed: %s", r.noun(), m.ID, m.why))
+		}
+	}
+	return lines
 }
 
 // account says which units of the current course ended in a phase.
@@ -108,6 +134,7 @@ func (s *StageProgress) in(phase Phase) []*Progress {
 func (r *Run) end(now time.Time, state State, reason *plan.Reason) {
 	r.report(now, state, reason)
 	r.Due, r.Hold, r.Ops = time.Time{}, nil, nil
+	r.Observing, r.Watch.Machines = false, nil
 }
 
 // Machines returns the stage whose machines people want to see: the latest one
@@ -127,6 +154,9 @@ func (r *Run) Machines() *StageProgress {
 func (r *Run) TimeLeft(now time.Time) time.Duration {
 	if r.Plan == nil || r.State != Running && r.State != RollingBack {
 		return 0
+	}
+	if r.Baking() {
+		return max(0, r.WatchedUntil().Sub(now)).Round(time.Second)
 	}
 	s := r.Current()
 	if s == nil || !s.Machines {

@@ -63,6 +63,12 @@ type Run struct {
 	// Overlaps is true once it has begun one beside another.
 	Overlaps bool `json:"overlaps,omitempty"`
 
+	// Observing is true while a paused run only polls its machines.
+	Observing bool `json:"observing,omitempty"`
+	// Missed is when Azure first said that the target is gone, until it shows it again.
+	Missed time.Time `json:"missed,omitzero"`
+
+	Watch   Watch    `json:"watch,omitzero"`
 	Bake    Bake     `json:"bake,omitzero"`
 	Samples []Sample `json:"samples,omitempty"`
 
@@ -85,6 +91,10 @@ type Run struct {
 	Pace        Pace      `json:"pace,omitzero"`
 
 	events []Event
+	// verdict is that of the step under way.
+	verdict Verdict
+	// needsRelease is true if that step would start a machine, but for [Watch.Withdraw].
+	needsRelease bool
 }
 
 // A Course is the way that a run is heading.
@@ -106,6 +116,7 @@ type StageProgress struct {
 	Name     string      `json:"name"`
 	Noun     string      `json:"noun"`
 	Machines bool        `json:"machines,omitempty"`
+	Judged   bool        `json:"judged,omitempty"`
 	Passed   bool        `json:"passed,omitempty"`
 	Units    []*Progress `json:"units"`
 	// Zone is the zone that is being rolled.
@@ -132,6 +143,8 @@ type Progress struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// Was is how the unit stood when it started.
 	Was Standing `json:"was,omitempty"`
+	// Unsound is true if all that was wrong with it then was a failed operation.
+	Unsound bool `json:"unsound,omitempty"`
 	// Sent counts the operations on it that Azure may have accepted.
 	Sent int `json:"sent,omitempty"`
 	// Cost is the most disruptive of those.
@@ -144,6 +157,11 @@ type Progress struct {
 	Token string `json:"token,omitempty"`
 	// Tries counts the operations that failed or had no effect.
 	Tries int `json:"tries,omitempty"`
+
+	// Gated is true once it has come to the health gate, and Served since when it
+	// had been healthy when it first passed.
+	Gated  bool      `json:"gated,omitempty"`
+	Served time.Time `json:"served,omitzero"`
 
 	HealthySince time.Time `json:"healthy_since,omitzero"`
 	Deadline     time.Time `json:"deadline,omitzero"`

@@ -18,14 +18,16 @@ const (
 	Partial    State = "partial"
 	Refused    State = "refused"
 	RolledBack State = "rolled_back"
-	Failed     State = "failed"
-	Cancelled  State = "cancelled"
+	// Stopped is for a rollout that did not succeed, but left its release on some targets.
+	Stopped   State = "stopped"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
 )
 
 // Ended reports whether nothing more happens without a new order.
 func (s State) Ended() bool {
 	switch s {
-	case Succeeded, Partial, Refused, RolledBack, Failed, Cancelled:
+	case Succeeded, Partial, Refused, RolledBack, Stopped, Failed, Cancelled:
 		return true
 	}
 	return false

@@ -22,6 +22,8 @@ type Work struct {
 	Conflict *plan.Reason
 	// Unsure says why nothing may be judged or started until a later look.
 	Unsure *plan.Reason
+	// Partial says why the look lacks machines, which only time or a person can mend.
+	Partial *plan.Reason
 	// Yields is true if the other writer owns the target, so that a run plans
 	// again and starts over, whatever it has done.
 	Yields bool
@@ -31,10 +33,21 @@ type Work struct {
 	Unapproved *plan.Reason
 	// Renote, if set, is the call that puts back an undo note which someone has erased.
 	Renote *Unit
-	// Serving is every machine's health, for a run that is to bake.
+	// Proves is true if the change concerns machines, so that success needs evidence.
+	Proves bool
+	// Serving is the health of every machine that is evidence, and Noun their name.
+	// It is nil if the look did not show them.
 	Serving []Unit
-	// Gone says that the target no longer exists, which fails the run.
-	Gone *plan.Reason
+	Noun    string
+	// Rewrite, if set, is the next call that takes the release out of the model or
+	// puts it back, as [Watch.Withdraw] asks. Withdrawn is true until it is all back.
+	Rewrite   *Unit
+	Withdrawn bool
+	// Boots says what a scale-out boots, if the kind cannot take the release out.
+	Boots string
+	// Gone says that the target no longer exists, which fails the run. Missing says
+	// so on the word of a 404, which a later look must confirm.
+	Gone, Missing *plan.Reason
 	// Result replaces the usual reason of a run that succeeds.
 	Result *plan.Reason
 	// Notes complete the result, should the run end now.
@@ -67,6 +80,10 @@ type Stage struct {
 	Lenient bool
 	// Gating overrides which stages wait for windows and alerts.
 	Gating Gating
+	// Judged is true if the verdict on the release answers for its units' health.
+	Judged bool
+	// AfterWatch is true if it waits until the release has run for min_watch_time.
+	AfterWatch bool
 	// Again reopens the stage if it has been passed.
 	Again bool
 }
@@ -100,6 +117,11 @@ type Unit struct {
 	Health Health
 	// HealthyFor is how long ago, at least, a healthy unit reported that it was.
 	HealthyFor time.Duration
+	// UnhealthyFor is the same for an unhealthy one, and SettledFor how long ago its
+	// last operation ended.
+	UnhealthyFor, SettledFor time.Duration
+	// Released is true if it has all of the release.
+	Released bool
 	// Reports is true if its application reports, and dates, its own health.
 	Reports bool
 	// Unbroken is true if no probe has found it unhealthy, before its operation or since.

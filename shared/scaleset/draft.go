@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/machine"
 	"github.com/azroll/azroll/shared/plan"
@@ -22,6 +24,8 @@ type Draft struct {
 	changes       []field.Change
 	ledger        plan.Ledger
 	instances     []*Instance
+	// unlisted is true if the listing lacked some of them.
+	unlisted bool
 	// version is what the image's "latest" resolved to.
 	version string
 	// mark is the owner's fingerprint of the custom data.
@@ -54,7 +58,7 @@ func NewDraft(in plan.Input, model Model, tags plan.Tags) (*Draft, error) {
 }
 
 func (d *Draft) diff(secrets []field.Setting) (err error) {
-	d.changes = Fields.Diff(d.in.Request.Set, d.before, secrets)
+	d.changes = Fields.Diff(d.unpin(), d.before, secrets)
 	if d.after, err = Fields.Apply(d.changes, d.before); err != nil {
 		return err
 	}
@@ -68,8 +72,8 @@ func (d *Draft) diff(secrets []field.Setting) (err error) {
 
 // See gives the draft the set's instances, and returns those whose user data
 // must be read as well, which no listing shows.
-func (d *Draft) See(instances []*Instance) (unread []*Instance) {
-	d.instances = d.left.sort(instances)
+func (d *Draft) See(listing []gjson.Result) (unread []*Instance) {
+	d.instances, d.unlisted = d.left.sort(ParseInstances(listing)), d.before.short(len(listing))
 	if !d.reaches() {
 		return nil
 	}

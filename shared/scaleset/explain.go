@@ -12,14 +12,7 @@ import (
 // explain adds the consequences that the diff does not show.
 func (d *Draft) explain(memo *Memo) {
 	t := &d.Target
-	switch {
-	case d.after.reports():
-		t.Health = "each instance's Application Health extension"
-	case d.after.get(profile + ".networkProfile.healthProbe.id").Exists():
-		t.Health = "running, provisioned, agent ready, and the load balancer's probe where Azure reports it"
-	default:
-		t.Health = "running, provisioned and agent ready; without the Application Health extension, a broken application goes unseen"
-	}
+	d.explainHealth(memo)
 	d.explainRollback(memo)
 	if d.bare() && d.mark != "" && d.ledger.Mark == "" && !d.sameCustomData() && t.Action > field.None && t.Action < field.Reimage {
 		t.Note("azroll has not seen the tag %s before. If the custom data changed too, this rollout does not deliver it.", markTag)
@@ -28,7 +21,7 @@ func (d *Draft) explain(memo *Memo) {
 		t.Note("The latest image is %s. Every instance ends on that version, even if a newer one appears.", d.version)
 	}
 	if broken := ids(d.instances, func(i *Instance) bool { m := memo.Members[i.ID]; return m.Broken && m.Needs > field.None }); len(broken) > 0 && memo.Roll {
-		t.Note("Unhealthy already, and so first in line: %s. One that stays unhealthy counts as a failure.", plan.Name("instance", broken))
+		t.Note("Unhealthy already: %s. One that stays so is named in the result, and is not held against the release.", plan.Name("instance", broken))
 	}
 	if t.Action == field.Reimage {
 		t.Note("A reimage wipes the OS disk and keeps the data disks.")
@@ -53,6 +46,31 @@ func (d *Draft) explain(memo *Memo) {
 	} else if unexplained := ids(d.instances, d.mysterious); len(unexplained) > 0 && !d.bare() && !d.changed(is(customData)) {
 		t.Note("Azure shows no reason why %s lag their model. If someone changed custom data, this rollout does not deliver it.", plan.Name("instance", unexplained))
 	}
+}
+
+// explainHealth says what shows that an instance works.
+func (d *Draft) explainHealth(memo *Memo) {
+	t := &d.Target
+	changed, silent := 0, 0
+	for n, i := range d.instances {
+		if m := t.Machines[n]; m.Action > field.None && !m.Skipped && !i.view.Stopped() {
+			changed++
+		}
+		if !i.view.Stopped() && !i.reports && i.view.Report == "" {
+			silent++
+		}
+	}
+	// A member of a Flexible set may have an extension that the model lacks.
+	ownReports := silent == 0 && len(d.instances) > 0 && !d.before.reports() && memo.Flexible
+	if d.after.reports() || ownReports {
+		t.Health = "each instance's Application Health extension"
+		return
+	}
+	t.Health = "running, provisioned and agent ready; without the Application Health extension, a broken application goes unseen"
+	if d.after.get(profile + ".networkProfile.healthProbe.id").Exists() {
+		t.Health = "running, provisioned and agent ready; Azure does not show the load balancer's probe there, so a broken application goes unseen"
+	}
+	t.LacksSignal(changed)
 }
 
 // explainRollback says what a rollback could not undo.
@@ -83,11 +101,12 @@ func (d *Draft) explainRollback(memo *Memo) {
 		}
 	}
 	finishes := t.Action > field.None || memo.Former != nil && len(memo.Changes) == 0
-	if d.in.Request.Action == request.Restore && finishes {
+	switch {
+	case d.in.Request.Action == request.Restore && finishes:
 		t.Irreversible = append(t.Irreversible, "what a restore puts back is not suspended again")
-	} else if finishes && !restores && memo.Rounds == nil {
+	case finishes && !restores && memo.Rounds == nil:
 		t.Irreversible = append(t.Irreversible, "the model was written before this rollout, so its previous values are unknown")
-	} else if len(t.Inherited) > 0 && len(memo.Changes) == len(d.changes) {
+	case len(t.Inherited) > 0 && len(memo.Changes) == len(d.changes):
 		t.Note("A rollback restores the changed fields; instances keep what they inherit.")
 	}
 }

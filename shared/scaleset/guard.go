@@ -34,12 +34,14 @@ func (m *Memo) Altered(run *rollout.Run, model Model) *plan.Reason {
 			return changedByOther(run, ", in its custom data")
 		}
 	}
-	written := s.written(run.Course)
+	withdrawn := m.Withdrawal.active() && run.Course == rollout.Forward
+	written := s.written(run.Course) && !withdrawn
 	for _, c := range m.Changes {
 		if !reachesMachines(c.Field) || isSecret(c.Field) || Fields.Of(c).OneWay {
 			continue
 		}
 		there, origin := Fields.Shows(c, model), Fields.Shows(c.Inverse(), model)
+		origin = origin || m.Pins && isImage(c.Field) && model.image().Floats() && run.Course == rollout.Forward
 		if run.Course == rollout.Back {
 			there, origin = origin, there
 		}

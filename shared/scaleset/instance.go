@@ -36,13 +36,15 @@ type Sight struct {
 	Instances []*Instance
 	// Leaving names the instances that are being deleted.
 	Leaving []string
+	// Listed counts all that the listing had, which includes those on standby.
+	Listed int
 	// Now is Azure's time.
 	Now time.Time
 }
 
 // See takes a listing with instance views, and puts it in the order of the IDs.
 func (s *Sight) See(docs []gjson.Result) {
-	s.Instances = make([]*Instance, 0, len(docs))
+	s.Instances, s.Listed = make([]*Instance, 0, len(docs)), len(docs)
 	for _, doc := range docs {
 		switch i := parseInstance(doc); {
 		case i.view.Standby:
@@ -55,6 +57,24 @@ func (s *Sight) See(docs []gjson.Result) {
 	slices.SortFunc(s.Instances, func(a, b *Instance) int {
 		return cmp.Or(len(a.ID)-len(b.ID), strings.Compare(a.ID, b.ID))
 	})
+}
+
+// Lacks reports whether the listing lacks an instance that the run saw last time.
+func (s *Sight) Lacks(run *rollout.Run) bool {
+	listed := make(map[string]bool, len(s.Instances))
+	for _, id := range slices.Concat(ids(s.Instances, all), s.Leaving) {
+		listed[id] = true
+	}
+	if stage := run.Current(); stage != nil && stage.Machines {
+		return slices.ContainsFunc(stage.Units, func(p *rollout.Progress) bool { return !listed[p.ID] })
+	}
+	return false
+}
+
+// short reports whether a listing has fewer instances than the set's capacity,
+// without a scale-out that is under way or has failed to account for that.
+func (m Model) short(listed int) bool {
+	return listed < m.capacity() && !m.busy() && m.state() != "failed"
 }
 
 // ParseInstances reads a listing, leaving out instances that are being deleted or on standby.

@@ -25,7 +25,9 @@ func (s survey) adopt() {
 			m.Took, m.Gains, m.Version = true, s.Gains, s.usualVersion()
 		case course == rollout.Back:
 			m.Born, m.Took, m.Version = course, true, s.usualVersion()
-		case s.written(rollout.Forward) && !i.stale:
+		case s.Withdrawal.out() && s.Withdrawal.Proven != nil && !i.stale && !s.Flexible:
+			m.Needs, m.Update, m.Gains = max(s.Needs, field.Update), s.Needs > field.None, s.Gains
+		case s.written(rollout.Forward) && !i.stale && !s.Withdrawal.active():
 			m.Born, m.Took = rollout.Forward, true
 			if s.Forward.Version != "" {
 				m.Version = s.usualVersion()
@@ -37,6 +39,8 @@ func (s survey) adopt() {
 				m.Version = s.usualVersion()
 			}
 		}
+		m.Missed = s.Withdrawal.active()
+		m.Update = m.Update || m.Missed && s.Pins
 		s.Members[i.ID] = m
 		s.Whole = "" // The capacity has changed, even if it changes back before the model is next read.
 	}
@@ -57,7 +61,7 @@ func (s survey) usualVersion() string {
 // remember notes what each instance shows now and may not show later.
 func (s survey) remember() {
 	course := s.run.Course
-	modelIsNew := (s.written(rollout.Forward) || s.azureRolls() && s.wrote(rollout.Forward)) && !s.wrote(rollout.Back)
+	modelIsNew := (s.written(rollout.Forward) || s.azureRolls() && s.wrote(rollout.Forward)) && !s.wroteBack()
 	for _, i := range s.Instances {
 		m, p := s.Members[i.ID], s.progress(course, i)
 		if i.userData != "" {
@@ -80,7 +84,7 @@ func (s survey) remember() {
 // which instances owe a reimage or only seem out of date.
 func (s survey) ledger() plan.Ledger {
 	l := plan.Ledger{Identity: s.Identity, Mark: s.Mark, Secrets: s.secrets()}
-	wrote, back := s.wrote(rollout.Forward), s.wrote(rollout.Back)
+	wrote, back := s.wrote(rollout.Forward), s.wroteBack()
 	debts := map[string][]string{}
 	for _, i := range s.Instances {
 		m := s.Members[i.ID]
@@ -124,9 +128,14 @@ func (s survey) secrets() []field.Setting {
 	known := slices.Clone(s.Secrets)
 	for _, course := range []rollout.Course{rollout.Forward, rollout.Back} {
 		for _, c := range s.heading(course) {
-			if write := s.onSet(course, stageOf(c)); isSecret(c.Field) && write.Sent > 0 {
+			write := s.onSet(course, stageOf(c))
+			sent, proven := write.Sent > 0, write.Proved(VerbWrite)
+			if w := s.Withdrawal; course == rollout.Back && !sent && w.active() {
+				sent, proven = true, w.out() && slices.Contains(w.Proven, stageOf(c))
+			}
+			if isSecret(c.Field) && sent {
 				known = slices.DeleteFunc(known, func(old field.Setting) bool { return old.Field == c.Field && old.Key == c.Key })
-				if write.Proved(VerbWrite) && !field.IsNull(c.To) {
+				if proven && !field.IsNull(c.To) {
 					known = append(known, setting(c))
 				}
 			}

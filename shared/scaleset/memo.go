@@ -22,6 +22,11 @@ type Memo struct {
 	Changes []field.Change `json:"changes,omitempty"`
 	// Inherited has the labels of those that an earlier attempt wrote.
 	Inherited []string `json:"inherited,omitempty"`
+	// Pins is true if a rollback names the image version that worked, in the place of
+	// latest, and Unpinned if it would have to and may not.
+	Pins       bool       `json:"pins,omitempty"`
+	Unpinned   bool       `json:"unpinned,omitempty"`
+	Withdrawal withdrawal `json:"withdrawal,omitzero"`
 	// Removes is how many instances a lower count deletes, which ShrinkLast holds
 	// back until the release has proved itself.
 	Removes    int  `json:"removes,omitempty"`
@@ -137,6 +142,8 @@ type member struct {
 	Appeared rollout.Course `json:"appeared,omitempty"`
 	// Born is that course, if it was surely made from that course's model.
 	Born rollout.Course `json:"born,omitempty"`
+	// Missed is true if it appeared while the release was out of the model.
+	Missed bool `json:"missed,omitempty"`
 	// Took is true once it has, or may have, some of the new model.
 	Took bool `json:"took,omitempty"`
 	// Provisioned is when its last operation had ended, as Azure showed before

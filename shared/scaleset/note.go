@@ -23,10 +23,11 @@ type suspension struct {
 	key, name, path string
 }
 
-var suspensions = []suspension{
-	{"repairs", "automatic repairs", "properties.automaticRepairsPolicy.enabled"},
-	{"os-upgrades", "automatic OS upgrades", "properties.upgradePolicy.automaticOSUpgradePolicy.enableAutomaticOSUpgrade"},
-}
+var (
+	repairs     = suspension{"repairs", "automatic repairs", "properties.automaticRepairsPolicy.enabled"}
+	osUpgrades  = suspension{"os-upgrades", "automatic OS upgrades", "properties.upgradePolicy.automaticOSUpgradePolicy.enableAutomaticOSUpgrade"}
+	suspensions = []suspension{repairs, osUpgrades}
+)
 
 // stage is the one that switches it on again.
 func (s suspension) stage() string { return "restoring " + s.name }

@@ -51,6 +51,7 @@ func (d *Draft) Place() error {
 		return err
 	}
 	d.findCanaries(memo)
+	d.pin(memo)
 	d.aim(memo)
 	t.Imply(field.Reimage)
 	if d.in.Request.RebalanceZones {
@@ -180,7 +181,7 @@ func (d *Draft) place(i *Instance, memo *Memo) *member {
 			need("the latest image", field.Reimage, !m.Level)
 		}
 		if (d.bare() || d.in.Audit) && d.mysterious(i) {
-			if stated := d.Target.Strategy.MaxDisruption; d.sameCustomData() {
+			if stated := d.Target.Strategy.MaxDisruption; d.sameCustomData() || d.changed(isImage) && !d.in.Audit {
 				need("the model", field.Update, true)
 			} else if stated != nil && *stated >= field.Reimage && !d.in.Audit {
 				m.Owes = append(m.Owes, customData)
@@ -306,7 +307,8 @@ func (d *Draft) busy() string {
 	if updating := ids(d.instances, func(i *Instance) bool { return i.view.Provisioning == "updating" }); len(updating) > 0 {
 		return "someone else is changing " + plan.Name("instance", updating)
 	}
-	if d.left.note != nil && d.left.note.Spares.Count > 0 && len(d.instances) < d.before.capacity() {
+	awaitsSpares := d.left.note != nil && d.left.note.Spares.Count > 0 && len(d.instances) < d.before.capacity()
+	if awaitsSpares || d.unlisted {
 		return "Azure does not list all the instances of " + d.name() + " yet"
 	}
 	if d.before.busy() && !slices.ContainsFunc(d.instances, func(i *Instance) bool { return i.view.Busy() }) {

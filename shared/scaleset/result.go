@@ -16,7 +16,7 @@ func (s survey) result() (*plan.Reason, []string) {
 		return nil, nil
 	}
 	if course == rollout.Back {
-		return nil, s.notUndone()
+		return nil, append(s.notUndone(), s.pinned()...)
 	}
 	if course == rollout.Forward && s.Removes > 0 && s.run.Writes > 0 && s.run.Plan.Rolled() == field.None && !slices.ContainsFunc(s.Changes, func(c field.Change) bool { return reachesMachines(c.Field) }) {
 		return plan.Because(plan.Done, "Azure deleted %s, leaving %d", plan.Count(s.Removes, "instance"), s.Model.capacity()), nil
@@ -40,10 +40,13 @@ func (s survey) result() (*plan.Reason, []string) {
 		return nil, []string{"Nothing was written."}
 	}
 	notes := []string{"The model has the new values, so new instances get them."}
-	if slices.ContainsFunc(s.Changes, func(c field.Change) bool {
+	if s.Withdrawal.active() || slices.ContainsFunc(s.Changes, func(c field.Change) bool {
 		return reachesMachines(c.Field) && !isSecret(c.Field) && !Fields.Shows(c, s.Model)
 	}) {
 		notes[0] = "The model does not have all of the new values."
+	}
+	if s.Withdrawal.out() {
+		notes = append(notes, s.pinned()...)
 	}
 	if ahead := ids(s.Instances, func(i *Instance) bool { return !slices.Contains(behind, i.ID) }); len(ahead) > 0 {
 		notes = append(notes, "On the new values: "+plan.Name("instance", ahead)+".")

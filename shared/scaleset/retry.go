@@ -23,6 +23,7 @@ func (d *Draft) inherit(memo *Memo) error {
 		if !again && d.holds(c) {
 			memo.Changes = append(slices.Clip(memo.Changes), c)
 			memo.Inherited = append(memo.Inherited, c.Label())
+			memo.Pins = memo.Pins || earlier.Pins && isImage(c.Field)
 			if c.Field == capacity {
 				memo.KeepsCount, memo.Removes = earlier.KeepsCount, earlier.Removes
 			}
@@ -55,6 +56,9 @@ func (d *Draft) findCanaries(memo *Memo) {
 	if !memo.Roll || d.Target.Action == field.None {
 		return
 	}
+	if last := d.changedLast(); last != nil && len(memo.Gains) > 0 && memo.Members[last.ID].Broken {
+		memo.Members[last.ID].Canary = true // No read shows whether it has the release.
+	}
 	var ahead []*member
 	for _, i := range d.instances {
 		m := memo.Members[i.ID]
@@ -75,5 +79,14 @@ func (d *Draft) findCanaries(memo *Memo) {
 // as it does if a rollback had restored the model but not yet reached it.
 func (d *Draft) hasRelease(i *Instance, m *member) bool {
 	lacks := func(c field.Change) bool { return reachesMachines(c.Field) && d.cost(i, c, m) >= d.actionOf(c) }
-	return m.Needs == field.None || m.Needs < d.own() && len(d.changes) > 0 && !slices.ContainsFunc(d.changes, lacks)
+	return m.Needs == field.None || m.Needs < d.own() && !slices.ContainsFunc(d.changes, lacks)
+}
+
+// changedLast returns the one instance whose last operation is later than all the others', or nil.
+func (d *Draft) changedLast() *Instance {
+	byTime := slices.SortedFunc(slices.Values(d.instances), func(a, b *Instance) int { return b.view.ProvisionedAt.Compare(a.view.ProvisionedAt) })
+	if len(byTime) < 2 || !byTime[0].view.ProvisionedAt.After(byTime[1].view.ProvisionedAt) {
+		return nil
+	}
+	return byTime[0]
 }

@@ -195,8 +195,9 @@ func (s survey) rebalanceStages() (stages []rollout.Stage, more bool) {
 		victims := s.Rounds[n]
 		present := ids(s.Instances, func(i *Instance) bool { return slices.Contains(victims, i.ID) })
 		// A round's count depends on the capacity that the round before leaves.
-		return []rollout.Stage{s.scaleStage(name.add, len(present)), s.newcomerStage(name.check, name.add),
-			s.deleteStage(name.retire, func(id string, _ *member) bool { return slices.Contains(victims, id) })}, true
+		retire := s.deleteStage(name.retire, func(id string, _ *member) bool { return slices.Contains(victims, id) })
+		retire.AfterWatch = true
+		return []rollout.Stage{s.scaleStage(name.add, len(present)), s.newcomerStage(name.check, name.add), retire}, true
 	}
 	spread := rollout.Stage{Name: "checking the spread", Noun: "scale set"}
 	if s.Model != nil {

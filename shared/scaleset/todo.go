@@ -21,7 +21,8 @@ func (s survey) unit(i *Instance) rollout.Unit {
 	u.New = m.Appeared == course || s.azureRolls() && m.Took || m.LeftOff && course == rollout.Forward
 	u.Canary = m.Canary && course == rollout.Forward
 	// A rollback cannot be asked to heal what the release did not break.
-	u.Excused = course == rollout.Back && (m.Broken || !m.Took && !u.New)
+	brokenBefore := m.Broken || s.progress(rollout.Forward, i).Was == rollout.WasBroken
+	u.Excused = course == rollout.Back && (brokenBefore || !m.Took && !u.New)
 	cost := field.None
 	for _, action := range u.Todo {
 		cost = max(cost, action.Cost)

@@ -3,6 +3,7 @@ package scaleset
 import (
 	"slices"
 
+	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/rollout"
 )
@@ -51,12 +52,22 @@ func (m *Memo) Describe(run *rollout.Run, sight Sight) rollout.Work {
 		w.Gone = plan.Because(plan.TargetNotFound, "%s was deleted and created anew", run.Target.Name)
 		return w
 	}
+	if !w.Glance && s.Model.state() == "deleting" {
+		w.Partial = plan.Because(plan.TargetBusy, "someone else is deleting %s", run.Target.Name)
+		return w
+	}
+	if !w.Glance && s.Model.short(s.Listed) {
+		w.Partial = plan.Because(plan.AzureUnavailable, "Azure lists %d of the %s of %s", s.Listed, plan.Count(s.Model.capacity(), "instance"), run.Target.Name)
+		return w
+	}
 	if s.early() {
 		w.Unsure = plan.Because(plan.Working, "waiting for the model of %s to account for its new instances", run.Target.Name)
 		w.Ledger, w.Memo, w.Yields = run.Ledger, run.Memo, m.Yields
 		return w
 	}
+	s.followWithdrawal()
 	s.adopt()
+	s.overlookWithdrawal()
 	w.Conflict, w.Yields = s.conflict(), m.Yields
 	// A pause or a new plan would leave those instances off.
 	if s.stalled = w.Conflict != nil && s.owesPower(); s.stalled {
@@ -72,10 +83,9 @@ func (m *Memo) Describe(run *rollout.Run, sight Sight) rollout.Work {
 	if w.Conflict == nil {
 		w.Renote = s.renote()
 	}
-	if run.Bake.For > 0 && !w.Glance {
-		for _, i := range s.Instances {
-			w.Serving = append(w.Serving, s.judged(i))
-		}
+	if run.Course == rollout.Forward {
+		s.evidence(&w)
+		s.withdrawal(&w)
 	}
 	w.Result, w.Notes = s.result()
 	w.Notes = append(w.Notes, s.strays()...)
@@ -106,13 +116,16 @@ func (s survey) stages() (stages []rollout.Stage, more bool) {
 		stages = append(stages, s.scaleStage(stageSurge, s.sparesToGoBack()))
 	}
 	if s.Roll {
-		stages = append(stages, s.machineStage(stageRoll, s.unit))
+		stages = append(stages, s.rollStage())
 	}
 	if slices.ContainsFunc(s.Instances, s.halted) { // It failed, or was skipped, on the way.
 		stages = append(stages, s.startStage(stageStart))
 	}
 	if s.Roll || s.Former != nil {
-		stages = append(stages, s.unsurgeStage())
+		// A rollback would need the spares, and repairs would hide a late failure.
+		unsurge := s.unsurgeStage()
+		unsurge.AfterWatch = true
+		stages = append(stages, unsurge)
 	}
 	if forward {
 		round, more := s.rebalanceStages()
@@ -129,6 +142,37 @@ func (s survey) stages() (stages []rollout.Stage, more bool) {
 		stages = append(stages, shrink)
 	}
 	return stages, false
+}
+
+// evidence gives the scheduler every instance, to judge the release by.
+func (s survey) evidence(w *rollout.Work) {
+	w.Proves, w.Noun = s.Roll, "instance"
+	if !s.Roll {
+		return
+	}
+	written := s.written(rollout.Forward)
+	w.Serving = make([]rollout.Unit, 0, len(s.Instances))
+	for _, i := range s.Instances {
+		u, m := s.judged(i), s.Members[i.ID]
+		u.Stopped = u.Stopped && !s.halted(i)
+		u.Released = (written || m.Needs == field.None) && !s.spare(i) && !m.Retires && m.Skip == "" && len(s.todo(rollout.Forward, i)) == 0
+		w.Serving = append(w.Serving, u)
+	}
+}
+
+// rollStage is open again for the instances that were made while the release was
+// out of the model.
+func (s survey) rollStage() rollout.Stage {
+	stage := s.machineStage(stageRoll, s.unit)
+	stage.Judged = true
+	missed := func(i *Instance) bool { return s.Members[i.ID].Missed && s.progress(rollout.Forward, i).ID == "" }
+	if stage.Units == nil && s.run.Course == rollout.Forward && slices.ContainsFunc(s.Instances, missed) {
+		stage.Again = true
+		for _, i := range s.Instances {
+			stage.Units = append(stage.Units, s.unit(i))
+		}
+	}
+	return stage
 }
 
 func (s survey) machineStage(name string, unit func(*Instance) rollout.Unit) rollout.Stage {

@@ -58,6 +58,9 @@ func (s survey) wrote(course rollout.Course) bool {
 	return slices.ContainsFunc(s.writeStages(course), func(stage string) bool { return s.onSet(course, stage).Sent > 0 })
 }
 
+// wroteBack reports whether the previous values may have been written to the model again.
+func (s survey) wroteBack() bool { return s.wrote(rollout.Back) || s.Withdrawal.active() }
+
 // written reports whether a course has made all of its changes to the model.
 func (s survey) written(course rollout.Course) bool {
 	stages := s.writeStages(course)

@@ -231,10 +231,11 @@ func (d *Draft) explain() {
 	default:
 		t.Health = "running and provisioned"
 	}
-	if m.Sick && t.Action >= field.Restart {
-		t.Note("%s is not healthy now, and must be after the restart. With strategy.on_failure: pause it keeps the change either way.", d.name())
-	} else if m.Sick {
-		t.Note("%s is not healthy now, so it need not be afterwards.", d.name())
+	if !m.Reports {
+		t.LacksSignal(1)
+	}
+	if m.Sick {
+		t.Note("%s is not healthy now. If it stays so, it keeps the change, and the result is partial.", d.name())
 	}
 }
 

@@ -50,7 +50,10 @@ func (m *Memo) Describe(run *rollout.Run, v VM, now time.Time) rollout.Work {
 		}
 		// With nothing to change or to undo, a pause would only keep the note in place.
 		work.Stages[0].Lenient = m.Former != nil && len(m.Changes)+len(m.Undo) == 0
-		work.Serving = slices.Clone(work.Stages[0].Units)
+		u := work.Stages[0].Units[0]
+		u.Released = len(s.writes()) == 0 && !u.Busy
+		work.Proves, work.Serving, work.Noun = !u.Excused && !work.Stages[0].Lenient, []rollout.Unit{u}, Kind
+		work.Stages[0].Judged = work.Proves
 	}
 	// Even a VM that was skipped, or given up half-way, gets its power state back.
 	if s.owesPower() || run.Stage(run.Course, restoring) != nil {
@@ -220,7 +223,7 @@ func (s *survey) unit(now time.Time) rollout.Unit {
 	action := s.action()
 	// The run that left its note may not have seen the VM healthy again.
 	u.New = s.Former != nil && s.run.Course == rollout.Forward
-	notAtFault := action == field.None || s.Sick && (action < field.Restart || s.run.Course == rollout.Back)
+	notAtFault := action == field.None || s.Sick && s.run.Course == rollout.Back
 	u.Excused = notAtFault && !u.New && !s.Confirms
 	return u
 }

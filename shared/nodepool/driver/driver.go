@@ -2,6 +2,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,11 +54,17 @@ func (d Driver) Survey(ctx context.Context, run *rollout.Run, glance bool) (roll
 	if !glance {
 		list, err := d.list(ctx, run.Target)
 		if azure.Is(err, http.StatusNotFound) {
-			return rollout.Work{Gone: plan.Because(plan.TargetNotFound, "cluster %s was deleted", run.Target.Cluster)}, nil
-		} else if err != nil {
+			if _, own := d.cluster(ctx, run.Target); azure.Is(own, http.StatusNotFound) {
+				return rollout.Work{Missing: plan.Because(plan.TargetNotFound, "cluster %s was deleted", run.Target.Cluster)}, nil
+			}
+		}
+		if err != nil {
 			return rollout.Work{}, err
 		}
 		sight.Pools = nodepool.ParsePools(list.Items)
+		if err := d.confirmGone(ctx, run.Target, memo.Unlisted(sight.Pools)); err != nil {
+			return rollout.Work{}, err
+		}
 		reads = rollout.Reads{Spent: list.Pages, Left: -1, Burst: listBurst, Refill: listRefill, SharedBurst: 60, SharedRefill: 2 * time.Second}
 	}
 	if memo.Kubernetes {
@@ -68,6 +75,24 @@ func (d Driver) Survey(ctx context.Context, run *rollout.Run, glance bool) (roll
 	work := memo.Describe(run, sight)
 	work.Reads = reads
 	return work, nil
+}
+
+// confirmGone fails unless Azure says of each pool itself that it does not exist.
+func (d Driver) confirmGone(ctx context.Context, id resource.ID, names []string) error {
+	for _, name := range names {
+		_, err := d.pool(ctx, id, name)
+		if !azure.Is(err, http.StatusNotFound) {
+			return cmp.Or(err, errors.New("the list of the cluster's pools lacks "+name))
+		}
+	}
+	return nil
+}
+
+func (d Driver) pool(ctx context.Context, id resource.ID, name string) (nodepool.Pool, error) {
+	reply, err := azure.Raw(ctx, nil, func(ctx context.Context) (aks.AgentPoolsClientGetResponse, error) {
+		return d.pools(id).Get(ctx, id.Group, id.Cluster, name, nil)
+	})
+	return reply.Body, err
 }
 
 // Undo says what a rollback of the run would write.
@@ -97,13 +122,10 @@ func (d Driver) Send(ctx context.Context, run *rollout.Run, op *rollout.Operatio
 	var pool nodepool.Pool
 	if op.Action.Verb != nodepool.VerbCreate {
 		// The write is on condition of this read, so the proof of ownership holds for it.
-		reply, err := azure.Raw(ctx, nil, func(ctx context.Context) (aks.AgentPoolsClientGetResponse, error) {
-			return pools.Get(ctx, id.Group, id.Cluster, name, nil)
-		})
-		if err != nil {
+		if pool, err = d.pool(ctx, id, name); err != nil {
 			return rollout.Receipt{}, azure.NotSent{Err: err}
 		}
-		if pool = reply.Body; !memo.Owns(name, pool) {
+		if !memo.Owns(name, pool) {
 			return rollout.Receipt{}, azure.NotSent{Err: errors.New("someone else has changed pool " + name)}
 		}
 		put = &aks.AgentPoolsClientBeginCreateOrUpdateOptions{IfMatch: azure.IfSet(pool.ETag())}

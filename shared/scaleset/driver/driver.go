@@ -45,8 +45,10 @@ func (d Driver) Survey(ctx context.Context, run *rollout.Run, glance bool) (roll
 		return d.surveyLifecycle(ctx, run)
 	}
 	work, err := d.survey(ctx, run, glance)
-	if azure.Is(err, http.StatusNotFound) {
-		return rollout.Work{Gone: plan.Because(plan.TargetNotFound, "%s was deleted", run.Target.Name)}, nil
+	if azure.Is(err, http.StatusNotFound) { // Only the set's own 404 shows that it is gone.
+		if _, own := d.model(ctx, run.Target); azure.Is(own, http.StatusNotFound) {
+			return rollout.Work{Missing: plan.Because(plan.TargetNotFound, "%s was deleted", run.Target.Name)}, nil
+		}
 	}
 	return work, err
 }
@@ -86,7 +88,7 @@ func (d Driver) survey(ctx context.Context, run *rollout.Run, glance bool) (roll
 	}
 	sight.See(list.Items)
 	sight.Now = list.Last.Date()
-	if memo.Suspect(run, sight.Instances) || memo.Unclaimed(sight.Instances) {
+	if memo.Suspect(run, sight.Instances) || memo.Unclaimed(sight.Instances) || sight.Lacks(run) {
 		if sight.Model, err = d.model(ctx, run.Target); err != nil {
 			return rollout.Work{}, err
 		}

@@ -95,6 +95,9 @@ func (d Driver) surveyLifecycle(ctx context.Context, run *rollout.Run) (rollout.
 func (d Driver) look(ctx context.Context, id resource.ID) (lifecycle.Sight, rollout.Reads, error) {
 	reads := rollout.Reads{Spent: 1, Left: -1, Burst: listBurst, Refill: listRefill, SharedBurst: sharedBurst, SharedRefill: sharedRefill}
 	model, err := d.model(ctx, id)
+	if azure.Is(err, http.StatusNotFound) { // One reply proves no absence.
+		model, err = d.model(ctx, id)
+	}
 	if azure.Is(err, http.StatusNotFound) {
 		return lifecycle.Sight{}, reads, nil
 	} else if err != nil {

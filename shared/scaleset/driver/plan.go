@@ -65,7 +65,7 @@ func (d Driver) inform(ctx context.Context, in plan.Input, draft *scaleset.Draft
 	if err != nil {
 		return err
 	}
-	if err := d.readUserData(ctx, in.Target, model.Flexible(), draft.See(scaleset.ParseInstances(list.Items))); err != nil {
+	if err := d.readUserData(ctx, in.Target, model.Flexible(), draft.See(list.Items)); err != nil {
 		return err
 	}
 	image, matters := draft.Image()

@@ -23,7 +23,7 @@ func (d Driver) Send(ctx context.Context, run *rollout.Run, op *rollout.Operatio
 	if lifecycle.Owns(run.Memo) {
 		return d.sendLifecycle(ctx, run, op, secrets)
 	}
-	if op.Action.Verb != scaleset.VerbWrite && op.Action.Verb != scaleset.VerbUpdate {
+	if op.Action.Verb != scaleset.VerbWrite && op.Action.Verb != scaleset.VerbUpdate && op.Stage != rollout.ModelStage {
 		return d.act(ctx, run.Target, op)
 	}
 	memo, err := rollout.ReadMemo[scaleset.Memo](run.Memo)
@@ -38,6 +38,8 @@ func (d Driver) Send(ctx context.Context, run *rollout.Run, op *rollout.Operatio
 		return rollout.Receipt{Status: rollout.Deferred}, nil
 	case op.Action.Verb == scaleset.VerbUpdate:
 		return d.act(ctx, run.Target, op)
+	case op.Stage == rollout.ModelStage:
+		return d.write(ctx, run.Target, memo.WithdrawalWrite(op.Action, model), model, secrets)
 	}
 	return d.write(ctx, run.Target, memo.Unwritten(run, op.Stage, model), model, secrets)
 }

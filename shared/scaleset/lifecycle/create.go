@@ -105,7 +105,7 @@ func (d *Draft) Finish(pins []plan.Pin, latest string) plan.Result {
 		return plan.Result{Target: *t}
 	}
 	t.Health = "running, provisioned and agent ready; without the Application Health extension, a broken application goes unseen"
-	if d.reportsHealth() {
+	if t.NoSignal = !d.reportsHealth(); !t.NoSignal {
 		t.Health = "each instance's Application Health extension"
 	}
 	if latest != "" {

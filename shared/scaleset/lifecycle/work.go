@@ -82,10 +82,7 @@ func (s survey) creation() rollout.Work {
 	case s.run.Course == rollout.Stop:
 		return rollout.Work{Notes: []string{"No scale set was created."}}
 	case ours:
-		return rollout.Work{
-			Stages: []rollout.Stage{s.create(), s.prove(), s.untag()},
-			Result: plan.Because(plan.Done, "%s was created, with %s", s.name(), plan.Count(len(s.Units), "healthy instance")),
-		}
+		return s.proof()
 	case s.Identity != "":
 		return rollout.Work{Gone: plan.Because(plan.TargetNotFound, "someone else deleted the new set %s", s.name())}
 	case s.Model == nil:
@@ -96,6 +93,22 @@ func (s survey) creation() rollout.Work {
 		return rollout.Work{Conflict: taken} // Planning again refuses it.
 	}
 	return rollout.Work{Gone: taken}
+}
+
+// proof is the work on a set that the run has made.
+func (s survey) proof() rollout.Work {
+	untag := s.untag()
+	untag.AfterWatch = true
+	w := rollout.Work{Stages: []rollout.Stage{s.create(), s.prove(), untag}, Proves: s.sent(stageCreate), Noun: "instance"}
+	for _, u := range s.Units {
+		u.Released = s.run.Stage(rollout.Forward, stageProve) != nil
+		w.Serving = append(w.Serving, u)
+	}
+	w.Result = plan.Because(plan.Done, "%s was created, with %s", s.name(), plan.Count(len(s.Units), "healthy instance"))
+	if s.run.Plan.NoSignal {
+		w.Result = plan.Because(plan.Done, "%s was created, with %s; nothing checked the application", s.name(), plan.Count(len(s.Units), "running instance"))
+	}
+	return w
 }
 
 func (s survey) create() rollout.Stage {

@@ -47,8 +47,10 @@ func (r *trial) memo() *Memo {
 }
 
 // see takes a step, later than any intent holds, and returns the verb that it sends.
-func (r *trial) see(sight Sight) (verb string) {
-	r.now = r.now.Add(2 * time.Minute)
+func (r *trial) see(sight Sight) string { return r.seeAfter(2*time.Minute, sight) }
+
+func (r *trial) seeAfter(wait time.Duration, sight Sight) (verb string) {
+	r.now = r.now.Add(wait)
 	for _, op := range r.run.Decide(r.memo().Describe(&r.run, sight), r.now) {
 		verb += op.Action.Verb
 	}
@@ -99,8 +101,11 @@ func TestUnlistedInstancesAreNotHealthy(t *testing.T) {
 		r.want(r.see(sight), "", rollout.Running)
 	}
 	sight.Units = append(sight.Units, rollout.Unit{ID: "1"})
-	r.want(r.see(sight), "", rollout.Running)
-	r.want(r.see(sight), VerbUntag, rollout.Running)
+	sent := ""
+	for deadline := r.now.Add(time.Hour); sent == "" && r.now.Before(deadline); {
+		sent = r.seeAfter(15*time.Second, sight)
+	}
+	r.want(sent, VerbUntag, rollout.Running)
 }
 
 func TestDeleteSparesTheNextSetOfItsName(t *testing.T) {

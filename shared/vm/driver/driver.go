@@ -42,7 +42,7 @@ func (d Driver) Survey(ctx context.Context, run *rollout.Run, _ bool) (rollout.W
 	}
 	seen, err := d.look(ctx, run.Target, memo.Extras())
 	if azure.Is(err, http.StatusNotFound) {
-		return rollout.Work{Gone: plan.Because(plan.TargetNotFound, "%s was deleted", run.Target.Name)}, nil
+		return rollout.Work{Missing: plan.Because(plan.TargetNotFound, "%s was deleted", run.Target.Name)}, nil
 	} else if err != nil {
 		return rollout.Work{}, err
 	}

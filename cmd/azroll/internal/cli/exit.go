@@ -37,7 +37,7 @@ func outcome(s rollout.State) error {
 		return nil
 	case rollout.Refused:
 		return exitRefused
-	case rollout.RolledBack, rollout.Failed, rollout.Cancelled:
+	case rollout.RolledBack, rollout.Stopped, rollout.Failed, rollout.Cancelled:
 		return exitUnsuccessful
 	case rollout.Partial:
 		return exitPartial

@@ -104,7 +104,7 @@ func state(s rollout.State) span {
 		t = good
 	case rollout.Waiting, rollout.Paused, rollout.RollingBack, rollout.Partial, rollout.Cancelled:
 		t = caution
-	case rollout.Refused, rollout.RolledBack, rollout.Failed:
+	case rollout.Refused, rollout.RolledBack, rollout.Stopped, rollout.Failed:
 		t = bad
 	}
 	return t.of(strings.ReplaceAll(string(s), "_", " "))

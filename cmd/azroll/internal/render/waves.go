@@ -51,6 +51,8 @@ func standing(t service.Target) string {
 		return "not started"
 	case plan.Baking:
 		return "baking"
+	case plan.Watching:
+		return "watching"
 	}
 	return state(t.State).text
 }
@@ -58,7 +60,7 @@ func standing(t service.Target) string {
 // routine reports whether its wave's line says all that there is to say of a target.
 func routine(t service.Target) bool {
 	switch t.Code {
-	case plan.NotStarted, plan.Baking, plan.NeedsApproval, plan.AwaitingTurn:
+	case plan.NotStarted, plan.Baking, plan.Watching, plan.NeedsApproval, plan.AwaitingTurn:
 		return t.State != rollout.Refused
 	}
 	return t.State == rollout.Queued || t.State == rollout.Succeeded
