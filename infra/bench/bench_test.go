@@ -25,7 +25,7 @@ var parts = []struct {
 	{"defaults", (*race).defaults},
 	{"ideal", (*race).againstIdeal},
 	{"rolling", (*race).againstRolling},
-	{"bad", (*race).badRelease},
+	{"bad", (*race).badReleases},
 	{"pools", (*race).pools},
 	{"cost", (*race).costs},
 	{"cpu", (*race).ownTime},

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -31,7 +32,20 @@ func runEmbedded(t *testing.T, tr trial, seed uint64) outcome {
 	result, err := w.Apply(t.Context(), tr.request(t))
 	must(t, err)
 	tr.wantEnded(t, result.Rollout.Summary)
-	return tr.judge(t, w.Cloud, result.Elapsed)
+	return tr.judge(t, w.Cloud, result.Elapsed).lessWatch(t, w.Observer)
+}
+
+// lessWatch takes out the time for which the rollout only waited for min_watch_time.
+func (o outcome) lessWatch(t *testing.T, s service.Service) outcome {
+	t.Helper()
+	history, err := s.History(t.Context(), "change")
+	must(t, err)
+	watch := slices.DeleteFunc(history, func(e rollout.Event) bool { return e.Kind != rollout.EventWatch })
+	if len(watch) == 2 {
+		o.watched = watch[1].Time.Sub(watch[0].Time)
+		o.elapsed -= o.watched
+	}
+	return o
 }
 
 func (tr trial) wantEnded(t *testing.T, s service.Summary) {

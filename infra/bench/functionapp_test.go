@@ -66,7 +66,7 @@ func runFunctionApp(t *testing.T, tr trial, seed uint64) (o outcome) {
 			if len(list) > 0 && (list[0].State.Ended() || list[0].NeedsPerson) {
 				synctest.Wait()
 				tr.wantEnded(t, list[0])
-				o = tr.judge(t, simulated, elapsed)
+				o = tr.judge(t, simulated, elapsed).lessWatch(t, observer)
 				b.add(func(c *cost) { o.cost = *c })
 				return
 			}

@@ -63,7 +63,7 @@ func imageTrials() []trial {
 }
 
 func (r *race) defaults(t *testing.T) finding {
-	f := finding{table: table{{"Change", "Contender", "Time", "Worst seed", "Reboots", "Most down at once", "Calls per instance"}}}
+	f := finding{table: table{{"Change", "Contender", "Time", "Worst seed", "Ends after", "Reboots", "Most down at once", "Calls per instance"}}}
 	for _, goal := range []struct {
 		*work
 		title, text          string
@@ -82,7 +82,7 @@ func (r *race) defaults(t *testing.T) finding {
 			{azureDefault.name, r.run(t, azureDefault, tr), false},
 		}
 		for _, b := range bars {
-			f.table.add(tr.name, b.label, seconds(b.seconds().mean()), seconds(b.seconds().cost().worst),
+			f.table.add(tr.name, b.label, seconds(b.seconds().mean()), seconds(b.seconds().cost().worst), seconds(b.ends().mean()),
 				count(b.counts(reboots).mean()), count(b.counts(mostDown).cost().worst), calls(b.callsEach(tr.instances).mean()))
 		}
 		speedup, ourReboots, theirReboots := ours.speedup(theirs), ours.counts(reboots).cost(), theirs.counts(reboots).mean()
@@ -98,7 +98,7 @@ func (r *race) defaults(t *testing.T) finding {
 }
 
 func (r *race) againstIdeal(t *testing.T) finding {
-	f := finding{table: table{slices.Concat([]string{"Change"}, conditionHeads, []string{"azroll", "Ideal", "Ratio", "Worst seed", "Calls per instance", "Target"})}}
+	f := finding{table: table{slices.Concat([]string{"Change"}, conditionHeads, []string{"azroll", "Ideal", "Ratio", "Worst seed", "azroll ends after", "Calls per instance", "Target"})}}
 	var worst figure
 	var misses int
 	trials := append(imageTrials(), usual(image).within("1"), usual(userData), usual(userData).within("1"),
@@ -117,7 +117,7 @@ func (r *race) againstIdeal(t *testing.T) finding {
 		}
 		f.table.add(slices.Concat([]string{tr.name}, tr.conditions(t), []string{
 			seconds(ours.seconds().mean()), seconds(ideal.seconds().mean()), times(ratio.mean), times(ratio.worst),
-			calls(ours.callsEach(tr.instances).mean()), ratio.atMost(nearIdeal).String(),
+			seconds(ours.ends().mean()), calls(ours.callsEach(tr.instances).mean()), ratio.atMost(nearIdeal).String(),
 		})...)
 	}
 	f.targets = []target{{
@@ -162,22 +162,6 @@ func least(speedups []figure) string {
 	byMean := func(a, b figure) int { return cmp.Compare(a.mean, b.mean) }
 	byWorst := func(a, b figure) int { return cmp.Compare(a.worst, b.worst) }
 	return fmt.Sprintf("at least %.3fx (%.3fx)", slices.MinFunc(speedups, byMean).mean, slices.MinFunc(speedups, byWorst).worst)
-}
-
-func (r *race) badRelease(t *testing.T) finding {
-	f := finding{table: table{{"Contender", "Instances harmed", "Worst seed", "Left on the bad image", "Ends after"}}}
-	harm := map[*contender]figure{}
-	for _, c := range []*contender{embedded, azureDefault, provider} {
-		s := r.run(t, c, usual(badImage))
-		harm[c] = s.counts(harmed).cost()
-		f.table.add(c.name, count(harm[c].mean), count(harm[c].worst), count(s.counts(func(o outcome) int { return o.changed }).mean()), seconds(s.seconds().mean()))
-	}
-	f.targets = []target{{
-		"A bad image on 100 instances", "1 instance harmed",
-		fmt.Sprintf("%.0f (%.0f). The model of Azure harms %.0f, and the provider %.0f", harm[embedded].mean, harm[embedded].worst, harm[azureDefault].mean, harm[provider].mean),
-		harm[embedded].atMost(1),
-	}}
-	return f
 }
 
 func (r *race) pools(t *testing.T) finding {

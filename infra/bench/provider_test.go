@@ -31,7 +31,9 @@ func runProvider(t *testing.T, tr trial, seed uint64) outcome {
 	must(t, err)
 	defer func() { must(t, workspace.Close()) }()
 	must(t, workspace.Apply(t.Context(), "id="+tr.id, fmt.Sprint("instances=", tr.instances), tr.variable))
-	o := tr.judge(t, s.Cloud, s.elapsed())
+	elapsed := s.elapsed()
+	s.runWhile(func() bool { return tr.bad }) // The last machines have yet to fail.
+	o := tr.judge(t, s.Cloud, elapsed)
 	if o.Throttled > 0 {
 		t.Fatalf("%d of the provider's calls were throttled, and its waits for them are not timed", o.Throttled)
 	}

@@ -61,6 +61,11 @@ func (s sample) seconds() series {
 	return s.series(func(o outcome) float64 { return o.elapsed.Seconds() })
 }
 
+// ends is the seconds with the watch after the roll.
+func (s sample) ends() series {
+	return s.series(func(o outcome) float64 { return (o.elapsed + o.watched).Seconds() })
+}
+
 func (s sample) counts(of func(outcome) int) series {
 	return s.series(func(o outcome) float64 { return float64(of(o)) })
 }

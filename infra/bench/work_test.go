@@ -19,6 +19,7 @@ const (
 	oldVersion = "1.0.0"
 	newVersion = "2.0.0"
 	badVersion = "6.6.6"
+	badData    = "bad"
 	newSize    = "Standard_D4s_v5"
 )
 
@@ -79,7 +80,7 @@ type work struct {
 	reimages bool
 	// reached says that a machine has the change. It is nil for a pool.
 	reached func(cloud.Machine) bool
-	// bad is true if no machine is healthy with the change.
+	// bad is true if no machine stays healthy with the change.
 	bad bool
 }
 
@@ -90,6 +91,15 @@ func imageWork(name string, k *kind, version, surge string) *work {
 		patch:    `{"properties": {"virtualMachineProfile": {"storageProfile": {"imageReference": {"version": "` + version + `"}}}}}`,
 		variable: "image_version=" + version,
 		reached:  func(m cloud.Machine) bool { return m.ImageVersion == version },
+	}
+}
+
+func userDataWork(text string) *work {
+	encoded := base64.StdEncoding.EncodeToString([]byte(text))
+	return &work{
+		name: "User data", kind: uniform, keys: "set: {user_data: " + encoded + "}", bad: text == badData,
+		patch: `{"properties": {"virtualMachineProfile": {"userData": "` + encoded + `"}}}`, variable: "user_data=" + text,
+		reached: func(m cloud.Machine) bool { return m.UserData == text },
 	}
 }
 
@@ -110,7 +120,7 @@ func poolWork(name, consent string) *work {
 
 var (
 	image         = imageWork("Image", uniform, newVersion, "")
-	badImage      = imageWork("Bad image", uniform, badVersion, "")
+	badImage      = imageWork("Image", uniform, badVersion, "")
 	flexibleImage = imageWork("Image, Flexible set", flexible, newVersion, "")
 	surgeImage    = imageWork("Image, `max_surge: 20%`", uniform, newVersion, "20%")
 	customData    = customDataWork("Custom data", uniform)
@@ -118,13 +128,10 @@ var (
 	rotation      = poolWork("Pool rotation", "temporary_name_for_rotation: tmp")
 	renaming      = poolWork("Pool, `rename_to`", "rename_to: next")
 
-	newData  = base64.StdEncoding.EncodeToString([]byte("new"))
-	userData = &work{
-		name: "User data", kind: uniform, keys: "set: {user_data: " + newData + "}",
-		patch: `{"properties": {"virtualMachineProfile": {"userData": "` + newData + `"}}}`, variable: "user_data=new",
-		reached: func(m cloud.Machine) bool { return m.UserData == "new" },
-	}
-	extension = &work{
+	newData     = base64.StdEncoding.EncodeToString([]byte("new"))
+	userData    = userDataWork("new")
+	badUserData = userDataWork(badData)
+	extension   = &work{
 		name: "New extension", kind: uniform,
 		keys:       `set: {extension: {logs: {publisher: Contoso, type: Logs, type_handler_version: "1.0"}}}`,
 		extensions: []ideal.Extension{{Name: "logs", Properties: []byte(`{"publisher": "Contoso", "type": "Logs", "typeHandlerVersion": "1.0"}`)}},
@@ -146,13 +153,18 @@ type trial struct {
 	overlap  cloud.Overlap
 	longTail bool
 	noCanary bool
+	// diesAfter is how long a bad release stays healthy. With zero it never is.
+	diesAfter time.Duration
 }
 
 func (tr trial) fleet() cloud.Fleet {
 	fleet := tr.kind.fleet(tr.instances)
 	fleet.Scenario = cloud.Scenario{
 		Overlap: tr.overlap, Boot: cloud.Boot{LongTail: tr.longTail},
-		Releases: []cloud.Release{{ImageVersion: badVersion, NeverHealthy: true}},
+		Releases: []cloud.Release{
+			{ImageVersion: badVersion, NeverHealthy: tr.diesAfter == 0, BadAfter: tr.diesAfter},
+			{UserData: badData, NeverHealthy: tr.diesAfter == 0, BadAfter: tr.diesAfter},
+		},
 	}
 	return fleet
 }
@@ -191,7 +203,10 @@ func (tr trial) conditions(t *testing.T) []string {
 
 // An outcome is how one contender did on one seed.
 type outcome struct {
-	elapsed time.Duration
+	// elapsed leaves out watched, the time for which azroll only watched the release.
+	elapsed, watched time.Duration
+	// healthyAfter is when the last machine recovered from a bad release, or zero if one never did.
+	healthyAfter time.Duration
 	cloud.Score
 	// changed counts the machines or nodes that have the change at the end.
 	changed int
@@ -217,6 +232,9 @@ func (tr trial) judge(t *testing.T, c *cloud.Cloud, elapsed time.Duration) outco
 		}
 	} else {
 		o.changed = len(slices.DeleteFunc(c.Machines(tr.id), func(m cloud.Machine) bool { return !tr.reached(m) }))
+	}
+	if tr.bad {
+		o.healthyAfter = tr.healthyAfter(t, c)
 	}
 	if !tr.bad && o.changed != tr.instances {
 		t.Fatalf("%s: %d of %d machines have the change", tr.name, o.changed, tr.instances)
