@@ -45,7 +45,7 @@ func (r *run) recoverState() error {
 	for _, t := range r.targets {
 		t.atLoss = r.Cloud.Machines(t.id)
 	}
-	if err := errors.Join(r.LoseState(), r.RunFor(r.ctx, diceOf(r.seed, "new runner").upTo(3*time.Minute))); err != nil {
+	if err := errors.Join(r.LoseState(), r.fixKey("second"), r.RunFor(r.ctx, diceOf(r.seed, "new runner").upTo(3*time.Minute))); err != nil {
 		return err
 	}
 	return r.submit(name)

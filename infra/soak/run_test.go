@@ -77,6 +77,9 @@ func (r *run) play() (err error) {
 	for _, vm := range r.fleet.VMs {
 		r.before[vm.Name] = r.Cloud.Machines(vm.ID())
 	}
+	if err := r.fixKey("first"); err != nil {
+		return err
+	}
 	r.shake()
 	if r.follows {
 		return r.playFollow()

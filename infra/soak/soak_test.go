@@ -101,6 +101,7 @@ func TestSeeds(t *testing.T) {
 	for seed := *first; seed < *first+*seeds && (!*stop || !t.Failed()); seed++ {
 		group.Go(func() error {
 			r := play(t.Context(), seed, twistsOf(seed)...)
+			r.must(r.writeTrace())
 			if report(t, r); *seeds == 1 {
 				t.Log(r.story())
 			}

@@ -5,7 +5,7 @@ import (
 	"github.com/azroll/azroll/shared/rollout"
 )
 
-const unnoting = "removing the undo note"
+const stageUnnote = "removing the undo note"
 
 func (v VM) note() *plan.Note { return plan.ReadNote(v.Tags()) }
 
@@ -33,12 +33,12 @@ func (s *survey) lacksNote() bool {
 // unnoteStage removes the note once the VM is in its power state. Any write would
 // also repeat a resize that has failed, so the note then stays.
 func (s *survey) unnoteStage() rollout.Stage {
-	stage := rollout.Stage{Name: unnoting, Noun: Kind, Lenient: true, Gating: rollout.Ungated}
+	stage := rollout.Stage{Name: stageUnnote, Noun: Kind, Lenient: true, Gating: rollout.Ungated}
 	u := rollout.Unit{ID: s.run.Target.Name, Busy: s.vm.busy(), Excused: !s.vm.busy()}
 	if s.vm.note() != nil && s.intruder() == nil && s.vm.power() == s.Power && s.ledger(s.vm).Resize == nil {
 		u.Todo = []rollout.Action{{Verb: VerbUnnote, Note: true}}
 	}
-	if u.Todo != nil || s.run.Stage(s.run.Course, unnoting) != nil {
+	if u.Todo != nil || s.run.Stage(s.run.Course, stageUnnote) != nil {
 		stage.Units = []rollout.Unit{u}
 	}
 	return stage

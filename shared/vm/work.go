@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	changing  = "changing the VM"
-	restoring = "restoring the power state"
+	stageChange  = "changing the VM"
+	stageRestore = "restoring the power state"
 )
 
 // A survey is one look at a run's VM.
@@ -28,7 +28,7 @@ type survey struct {
 }
 
 func (m *Memo) survey(run *rollout.Run, v VM) *survey {
-	return &survey{Memo: m, run: run, vm: v, progress: run.Stage(run.Course, changing).Unit(run.Target.Name)}
+	return &survey{Memo: m, run: run, vm: v, progress: run.Stage(run.Course, stageChange).Unit(run.Target.Name)}
 }
 
 // Describe returns the rest of the run's course. now is Azure's time.
@@ -44,7 +44,7 @@ func (m *Memo) Describe(run *rollout.Run, v VM, now time.Time) rollout.Work {
 		work.Conflict = nil // A pause would leave the VM down, so it waits for the start.
 	}
 	if run.Course != rollout.Stop {
-		work.Stages = []rollout.Stage{{Name: changing, Noun: Kind, Machines: true, Units: []rollout.Unit{s.unit(now)}}}
+		work.Stages = []rollout.Stage{{Name: stageChange, Noun: Kind, Machines: true, Units: []rollout.Unit{s.unit(now)}}}
 		if len(s.restore()) > 0 { // To wait for a window would keep it down.
 			work.Stages[0].Gating = rollout.Ungated
 		}
@@ -56,10 +56,10 @@ func (m *Memo) Describe(run *rollout.Run, v VM, now time.Time) rollout.Work {
 		work.Stages[0].Judged = work.Proves
 	}
 	// Even a VM that was skipped, or given up half-way, gets its power state back.
-	if s.owesPower() || run.Stage(run.Course, restoring) != nil {
+	if s.owesPower() || run.Stage(run.Course, stageRestore) != nil {
 		u := rollout.Unit{ID: run.Target.Name, Todo: s.restore(), Busy: v.busy(), Faulted: v.view().Provisioning == "failed"}
 		u.Excused, u.Why = !u.Busy, "it is not "+m.Power+" yet"
-		work.Stages = append(work.Stages, rollout.Stage{Name: restoring, Noun: Kind, Units: []rollout.Unit{u}})
+		work.Stages = append(work.Stages, rollout.Stage{Name: stageRestore, Noun: Kind, Units: []rollout.Unit{u}})
 	}
 	if s.notes() || s.Former != nil {
 		work.Stages = append(work.Stages, s.unnoteStage())
@@ -74,12 +74,12 @@ func (m *Memo) Allows(run *rollout.Run, op *rollout.Operation, v VM) bool {
 	s := m.survey(run, v)
 	todo := s.restore()
 	switch op.Stage {
-	case changing:
+	case stageChange:
 		todo = s.todo()
-	case unnoting:
+	case stageUnnote:
 		return v.identity() == m.Identity && v.note() != nil && s.intruder() == nil
 	}
-	first := !op.Action.Note && s.changes()-1 == m.Settled && op.Stage == changing && s.progress.Sent <= 1+run.NoteWrites
+	first := !op.Action.Note && s.changes()-1 == m.Settled && op.Stage == stageChange && s.progress.Sent <= 1+run.NoteWrites
 	return v.identity() == m.Identity && len(todo) > 0 && todo[0].Verb == op.Action.Verb &&
 		(!first || v.power() == m.Power) && (s.altered() == nil || len(s.restore()) > 0)
 }
