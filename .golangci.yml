@@ -35,13 +35,13 @@ linters:
         pure:
           list-mode: lax
           files:
-            - "${base-path}/shared/scaleset/*.go"
-            - "${base-path}/shared/scaleset/lifecycle/*.go"
-            - "${base-path}/shared/vm/*.go"
-            - "${base-path}/shared/nodepool/*.go"
-            - "${base-path}/shared/drain/*.go"
-            - "${base-path}/shared/machine/*.go"
-            - "${base-path}/shared/rollout/*.go"
+            - "${base-path}/shared/kind/scaleset/*.go"
+            - "${base-path}/shared/kind/scaleset/lifecycle/*.go"
+            - "${base-path}/shared/kind/vm/*.go"
+            - "${base-path}/shared/kind/nodepool/*.go"
+            - "${base-path}/shared/kind/nodepool/drain/*.go"
+            - "${base-path}/shared/kind/machine/*.go"
+            - "${base-path}/shared/scheduler/*.go"
             - "${base-path}/shared/plan/*.go"
             - "${base-path}/shared/request/*.go"
             - "${base-path}/shared/field/*.go"
@@ -55,26 +55,26 @@ linters:
             - {pkg: "os$", desc: pure packages have no I/O or clock}
             - {pkg: "os/", desc: pure packages have no I/O or clock}
             - {pkg: "database/sql", desc: pure packages have no I/O or clock}
-            - {pkg: "github.com/azroll/azroll/shared/clock", desc: pure packages have no I/O or clock}
-            - {pkg: "github.com/azroll/azroll/shared/store", desc: pure packages have no I/O or clock}
+            - {pkg: "github.com/azroll/azroll/shared/base/clock", desc: pure packages have no I/O or clock}
+            - {pkg: "github.com/azroll/azroll/shared/state/store", desc: pure packages have no I/O or clock}
             - {pkg: "github.com/azroll/azroll/shared/queue", desc: pure packages have no I/O or clock}
             - {pkg: "github.com/azroll/azroll/shared/engine", desc: pure packages have no I/O or clock}
-            - {pkg: "github.com/azroll/azroll/shared/kube", desc: pure packages have no I/O or clock}
-            - {pkg: "github.com/azroll/azroll/shared/kinds", desc: pure packages have no I/O or clock}
+            - {pkg: "github.com/azroll/azroll/shared/kind/nodepool/kube", desc: pure packages have no I/O or clock}
+            - {pkg: "github.com/azroll/azroll/shared/kind/kinds", desc: pure packages have no I/O or clock}
         # Imports run down: scaleset, vm, nodepool > rollout > plan > request > field > resource.
         below-kinds:
           list-mode: lax
           files:
-            - "${base-path}/shared/rollout/*.go"
+            - "${base-path}/shared/scheduler/*.go"
             - "${base-path}/shared/plan/*.go"
             - "${base-path}/shared/request/*.go"
             - "${base-path}/shared/field/*.go"
             - "${base-path}/shared/resource/*.go"
             - "!$test"
           deny:
-            - {pkg: "github.com/azroll/azroll/shared/scaleset", desc: imports run downwards}
-            - {pkg: "github.com/azroll/azroll/shared/vm", desc: imports run downwards}
-            - {pkg: "github.com/azroll/azroll/shared/nodepool", desc: imports run downwards}
+            - {pkg: "github.com/azroll/azroll/shared/kind/scaleset", desc: imports run downwards}
+            - {pkg: "github.com/azroll/azroll/shared/kind/vm", desc: imports run downwards}
+            - {pkg: "github.com/azroll/azroll/shared/kind/nodepool", desc: imports run downwards}
         below-rollout:
           list-mode: lax
           files:
@@ -84,7 +84,7 @@ linters:
             - "${base-path}/shared/resource/*.go"
             - "!$test"
           deny:
-            - {pkg: "github.com/azroll/azroll/shared/rollout", desc: imports run downwards}
+            - {pkg: "github.com/azroll/azroll/shared/scheduler", desc: imports run downwards}
         below-plan:
           list-mode: lax
           files:
@@ -112,29 +112,29 @@ linters:
         kinds:
           list-mode: lax
           files:
-            - "${base-path}/shared/scaleset/*.go"
-            - "${base-path}/shared/vm/*.go"
-            - "${base-path}/shared/nodepool/*.go"
+            - "${base-path}/shared/kind/scaleset/*.go"
+            - "${base-path}/shared/kind/vm/*.go"
+            - "${base-path}/shared/kind/nodepool/*.go"
             - "!$test"
           deny:
-            - {pkg: "github.com/azroll/azroll/shared/scaleset/", desc: a kind does not import a driver}
-            - {pkg: "github.com/azroll/azroll/shared/vm/", desc: a kind does not import a driver}
-            - {pkg: "github.com/azroll/azroll/shared/nodepool/", desc: a kind does not import a driver}
+            - {pkg: "github.com/azroll/azroll/shared/kind/scaleset/", desc: a kind does not import a driver}
+            - {pkg: "github.com/azroll/azroll/shared/kind/vm/", desc: a kind does not import a driver}
+            - {pkg: "github.com/azroll/azroll/shared/kind/nodepool/", desc: a kind does not import a driver}
         engine:
           list-mode: lax
           files:
             - "${base-path}/shared/engine/**"
             - "!$test"
           deny:
-            - {pkg: "github.com/azroll/azroll/shared/scaleset", desc: only shared/kinds lists the kinds}
-            - {pkg: "github.com/azroll/azroll/shared/vm", desc: only shared/kinds lists the kinds}
-            - {pkg: "github.com/azroll/azroll/shared/nodepool", desc: only shared/kinds lists the kinds}
-            - {pkg: "github.com/azroll/azroll/shared/kinds", desc: only shared/kinds lists the kinds}
+            - {pkg: "github.com/azroll/azroll/shared/kind/scaleset", desc: only shared/kind/kinds lists the kinds}
+            - {pkg: "github.com/azroll/azroll/shared/kind/vm", desc: only shared/kind/kinds lists the kinds}
+            - {pkg: "github.com/azroll/azroll/shared/kind/nodepool", desc: only shared/kind/kinds lists the kinds}
+            - {pkg: "github.com/azroll/azroll/shared/kind/kinds", desc: only shared/kind/kinds lists the kinds}
         simulator:
           list-mode: lax
           files:
             - "${base-path}/infra/sandbox/cloud/**"
-            - "${base-path}/infra/sandbox/ideal/**"
+            - "${base-path}/test/ideal/**"
           deny:
             - {pkg: "github.com/azroll/azroll/shared/", desc: the simulator shares no logic with the engine}
         product:
@@ -152,4 +152,4 @@ linters:
             - "$all"
             - "!$test"
           deny:
-            - {pkg: "github.com/azroll/azroll/infra/peers", desc: only tests use the peers}
+            - {pkg: "github.com/azroll/azroll/test/peers", desc: only tests use the peers}

@@ -37,28 +37,28 @@ RACE := go test -race -vet=off -count=1 -timeout 15m
 
 # The detector is slow, so it gets only the tests in which goroutines meet.
 race: ## Run the concurrent code under the race detector (needs Node and a C compiler)
-	$(RACE) ./handlers ./infra/sandbox ./infra/sandbox/host $(addprefix ./shared/,alerts api azure kube queue/... store/memory web)
-	$(RACE) ./shared/store/sqlite ./shared/store/table -run 'TestConformance/(creators|writers|reader)'
-	$(RACE) ./infra/soak -run TestSeeds -seeds 20
-	$(RACE) ./infra/scenario -run 'TestScenarios/drift|TestScenarios/waves/(latest|mixed-kinds|order|select)'
+	$(RACE) ./handlers ./infra/sandbox ./infra/sandbox/host $(addprefix ./shared/,azure azure/alerts kind/nodepool/kube queue/... service/api service/web state/store/memory)
+	$(RACE) ./shared/state/store/sqlite ./shared/state/store/table -run 'TestConformance/(creators|writers|reader)'
+	$(RACE) ./test/soak -run TestSeeds -seeds 20
+	$(RACE) ./test/scenario -run 'TestScenarios/drift|TestScenarios/waves/(latest|mixed-kinds|order|select)'
 	$(RACE) ./cmd/azroll -run 'TestUI|TestScripts//^(interrupt|steer|waves)$$'
 
 KILL_SEED ?= 1
 
 kills: ## Kill the function app 100 times during 20 rollouts, as KILL_SEED decides (needs Node)
-	go test -count=1 -timeout 30m -v -run TestRolloutsSurviveKills ./infra/e2e -kills 100 -rollouts 20 -seed $(KILL_SEED)
+	go test -count=1 -timeout 30m -v -run TestRolloutsSurviveKills ./test/e2e -kills 100 -rollouts 20 -seed $(KILL_SEED)
 
 SEEDS ?= 300
 FIRST ?= 1
 
 soak: ## Run the fault simulation on SEEDS seeds, from FIRST
-	go test -count=1 -timeout 0 -v -run TestSeeds ./infra/soak -seeds $(SEEDS) -first $(FIRST)
+	go test -count=1 -timeout 0 -v -run TestSeeds ./test/soak -seeds $(SEEDS) -first $(FIRST)
 
 vuln: ## Check the modules against the Go vulnerability database (needs the network)
 	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
 
 planted: ## Check that the fault simulation catches planted bugs
-	go test -count=1 -timeout 0 -v -run TestPlantedBugs ./infra/soak -planted
+	go test -count=1 -timeout 0 -v -run TestPlantedBugs ./test/soak -planted
 
 lint: $(filter $(LINT_FOLDER)/%,$(GOLANGCI_LINT)) ## Check format, modules and code (needs micromamba, or GOLANGCI_LINT=path)
 	@files=$$(gofmt -l */) && test -z "$$files" || { echo "gofmt would change: $$files"; exit 1; }
@@ -71,7 +71,7 @@ PART ?= .
 UPDATE ?= false
 
 bench: ## Race azroll against the alternatives; PART picks some, UPDATE=true rewrites the docs (needs micromamba)
-	@go test -C infra/bench -timeout 0 -run 'TestBench/$(PART)' -seeds $(BENCH_SEEDS) -update=$(UPDATE)
+	@go test -C test/bench -timeout 0 -run 'TestBench/$(PART)' -seeds $(BENCH_SEEDS) -update=$(UPDATE)
 
 $(LINT_FOLDER)/bin/golangci-lint:
 	rm -rf $(LINT_FOLDER)

@@ -19,10 +19,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/azroll/azroll/handlers"
-	"github.com/azroll/azroll/shared/auth"
+	"github.com/azroll/azroll/shared/azure/inventory"
 	"github.com/azroll/azroll/shared/engine"
-	"github.com/azroll/azroll/shared/inventory"
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/kind/kinds"
+	"github.com/azroll/azroll/shared/service/auth"
 	"github.com/azroll/azroll/shared/settings"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/azroll/azroll/shared/auth"
+	"github.com/azroll/azroll/shared/service/auth"
 )
 
 // A trigger handles one invocation. Its context carries the invocation's logger.

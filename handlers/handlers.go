@@ -10,13 +10,13 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/azroll/azroll/shared/api"
-	"github.com/azroll/azroll/shared/auth"
 	"github.com/azroll/azroll/shared/engine"
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/service"
-	"github.com/azroll/azroll/shared/web"
+	"github.com/azroll/azroll/shared/service/api"
+	"github.com/azroll/azroll/shared/service/auth"
+	"github.com/azroll/azroll/shared/service/web"
 )
 
 // An Engine does the work that the triggers ask for.

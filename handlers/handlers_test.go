@@ -17,10 +17,10 @@ import (
 	"github.com/azroll/azroll"
 	"github.com/azroll/azroll/handlers"
 	"github.com/azroll/azroll/infra/sandbox/host"
-	"github.com/azroll/azroll/shared/auth"
 	core "github.com/azroll/azroll/shared/engine"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/service/auth"
 )
 
 // These are written out by hand, as a check on the stand-in host.

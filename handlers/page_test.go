@@ -10,7 +10,7 @@ import (
 	"github.com/azroll/azroll"
 	"github.com/azroll/azroll/handlers"
 	"github.com/azroll/azroll/infra/sandbox/host"
-	"github.com/azroll/azroll/shared/auth"
+	"github.com/azroll/azroll/shared/service/auth"
 )
 
 // There is no engine, so a call that got as far as one would fail with a 500.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/azroll/azroll/infra/peers"
+	"github.com/azroll/azroll/test/peers"
 )
 
 const (

@@ -15,12 +15,12 @@ import (
 	"github.com/azroll/azroll/infra/sandbox"
 	"github.com/azroll/azroll/infra/sandbox/cloud"
 	"github.com/azroll/azroll/infra/sandbox/rehearsal"
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/service"
 	"github.com/azroll/azroll/shared/settings"
-	"github.com/azroll/azroll/shared/store/sqlite"
-	"github.com/azroll/azroll/shared/store/storetest"
+	"github.com/azroll/azroll/shared/state/store/sqlite"
+	"github.com/azroll/azroll/shared/state/store/storetest"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 	"github.com/azroll/azroll/infra/sandbox"
 	"github.com/azroll/azroll/infra/sandbox/cloud"
 	"github.com/azroll/azroll/infra/sandbox/host"
-	"github.com/azroll/azroll/shared/store"
-	"github.com/azroll/azroll/shared/store/sqlite"
+	"github.com/azroll/azroll/shared/state/store"
+	"github.com/azroll/azroll/shared/state/store/sqlite"
 )
 
 // A terminal runs commands against a sandbox, and keeps all that they print.

@@ -14,7 +14,7 @@ import (
 	"github.com/azroll/azroll/infra/sandbox"
 	"github.com/azroll/azroll/infra/sandbox/cloud"
 	"github.com/azroll/azroll/infra/sandbox/host"
-	"github.com/azroll/azroll/shared/auth"
+	"github.com/azroll/azroll/shared/service/auth"
 )
 
 // A visitor has a browser's cookies, and the address that azroll ui printed.

@@ -13,14 +13,14 @@ import (
 	"github.com/azroll/azroll/infra/sandbox"
 	"github.com/azroll/azroll/infra/sandbox/cloud"
 	"github.com/azroll/azroll/shared/queue"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 func TestAlertIsForTheStatesThatNeedAPerson(t *testing.T) {
 	pattern := regexp.MustCompile(readJSON(t, "alert.json").Get("message").Str)
-	for state, want := range map[rollout.State]bool{
-		rollout.Paused: true, rollout.Failed: true, rollout.Partial: true, rollout.RolledBack: true,
-		rollout.Running: false, rollout.Waiting: false, rollout.RollingBack: false, rollout.Succeeded: false, rollout.Cancelled: false,
+	for state, want := range map[scheduler.State]bool{
+		scheduler.Paused: true, scheduler.Failed: true, scheduler.Partial: true, scheduler.RolledBack: true,
+		scheduler.Running: false, scheduler.Waiting: false, scheduler.RollingBack: false, scheduler.Succeeded: false, scheduler.Cancelled: false,
 	} {
 		if pattern.MatchString(string(state)+": the canary failed: no answer") != want {
 			t.Errorf("%s: want an alert: %v", state, want)
@@ -33,12 +33,12 @@ func TestAlertMatchesTheControllersLog(t *testing.T) {
 	pattern := regexp.MustCompile(rule.Get("message").Str)
 	for _, c := range []struct {
 		change string
-		state  rollout.State
+		state  scheduler.State
 		alerts int
 	}{
-		{"set: {source_image_reference: {version: 22.04.202612150}}", rollout.Succeeded, 0},
-		{"set: {source_image_reference: {version: 22.04.202612300}}\nstrategy: {health_timeout: 3m}", rollout.RolledBack, 1},
-		{"set: {source_image_reference: {version: 22.04.202612300}}\nstrategy: {health_timeout: 3m, on_failure: pause}", rollout.Paused, 1},
+		{"set: {source_image_reference: {version: 22.04.202612150}}", scheduler.Succeeded, 0},
+		{"set: {source_image_reference: {version: 22.04.202612300}}\nstrategy: {health_timeout: 3m}", scheduler.RolledBack, 1},
+		{"set: {source_image_reference: {version: 22.04.202612300}}\nstrategy: {health_timeout: 3m, on_failure: pause}", scheduler.Paused, 1},
 	} {
 		t.Run(string(c.state), func(t *testing.T) {
 			t.Parallel()
@@ -57,7 +57,7 @@ func TestAlertMatchesTheControllersLog(t *testing.T) {
 }
 
 // logOf rolls a change over the examples' scale set until it rests in the state.
-func logOf(t *testing.T, change string, state rollout.State) string {
+func logOf(t *testing.T, change string, state scheduler.State) string {
 	data, err := os.ReadFile("../../examples/fleet.yaml")
 	check(t, err)
 	fleet, err := cloud.ParseFleet(data)

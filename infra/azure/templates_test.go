@@ -14,10 +14,10 @@ import (
 
 	"github.com/azroll/azroll"
 	"github.com/azroll/azroll/handlers"
-	"github.com/azroll/azroll/infra/peers"
 	"github.com/azroll/azroll/infra/sandbox/host"
-	"github.com/azroll/azroll/shared/auth"
+	"github.com/azroll/azroll/shared/service/auth"
 	"github.com/azroll/azroll/shared/settings"
+	"github.com/azroll/azroll/test/peers"
 )
 
 func check(t *testing.T, err error) {

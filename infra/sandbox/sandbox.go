@@ -20,15 +20,15 @@ import (
 	"github.com/azroll/azroll/handlers"
 	"github.com/azroll/azroll/infra/sandbox/cloud"
 	"github.com/azroll/azroll/infra/sandbox/host"
-	"github.com/azroll/azroll/shared/auth"
-	"github.com/azroll/azroll/shared/clock"
+	"github.com/azroll/azroll/shared/azure/inventory"
+	"github.com/azroll/azroll/shared/base/clock"
 	"github.com/azroll/azroll/shared/engine"
-	"github.com/azroll/azroll/shared/inventory"
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/service/auth"
 	"github.com/azroll/azroll/shared/settings"
-	"github.com/azroll/azroll/shared/store/sqlite"
+	"github.com/azroll/azroll/shared/state/store/sqlite"
 )
 
 // Options describe a sandbox. Only Fleet is needed.

@@ -12,14 +12,14 @@ import (
 	"github.com/azroll/azroll/infra/sandbox"
 	"github.com/azroll/azroll/infra/sandbox/cloud"
 	"github.com/azroll/azroll/infra/sandbox/host"
-	"github.com/azroll/azroll/shared/embedded"
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/service/embedded"
 	"github.com/azroll/azroll/shared/settings"
-	"github.com/azroll/azroll/shared/store/sqlite"
+	"github.com/azroll/azroll/shared/state/store/sqlite"
 )
 
 const resized = "Standard_D4s_v5"
@@ -67,7 +67,7 @@ func wantResized(t *testing.T, s *sandbox.Sandbox, cli service.Service, set clou
 			t.Fatal(err)
 		}
 	}
-	if view.State != rollout.Succeeded {
+	if view.State != scheduler.Succeeded {
 		t.Fatalf("the rollout is %q: %s", view.State, view.Message)
 	}
 	for _, m := range s.Cloud.Machines(set.ID()) {

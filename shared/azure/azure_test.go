@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/azure"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) (*azure.Client, string) {
@@ -58,19 +58,19 @@ func TestOnlyAzuresOwnRefusalShowsThatAWriteDidNothing(t *testing.T) {
 	for _, c := range []struct {
 		status int
 		body   string
-		want   rollout.Status
+		want   scheduler.Status
 	}{
-		{409, `{"error":{"code":"Conflict","message":"a conflict with a concurrent request"}}`, rollout.Deferred},
-		{409, `{"code":"OperationNotAllowed","message":"another operation is in progress"}`, rollout.Deferred},
-		{409, `{"error":{"code":"OperationNotAllowed","message":"No.","details":[{"message":"It exceeds the quota."}]}}`, rollout.Rejected},
-		{409, `{"code":"OperationNotAllowed","message":"Operation is not allowed because there's an in-progress create node pool operation"}`, rollout.Deferred},
-		{400, `{"code":"OperationNotAllowed","message":"The managed cluster c is in Updating state, please wait for it to succeed."}`, rollout.Deferred},
-		{400, `{"code":"OperationNotAllowed","message":"There has to be at least one system agent pool."}`, rollout.Rejected},
-		{412, `{}`, rollout.Deferred},
-		{429, `{}`, rollout.Deferred},
-		{403, `{}`, rollout.Rejected},
-		{500, `{}`, rollout.Intended},
-		{504, `gateway time-out`, rollout.Intended},
+		{409, `{"error":{"code":"Conflict","message":"a conflict with a concurrent request"}}`, scheduler.Deferred},
+		{409, `{"code":"OperationNotAllowed","message":"another operation is in progress"}`, scheduler.Deferred},
+		{409, `{"error":{"code":"OperationNotAllowed","message":"No.","details":[{"message":"It exceeds the quota."}]}}`, scheduler.Rejected},
+		{409, `{"code":"OperationNotAllowed","message":"Operation is not allowed because there's an in-progress create node pool operation"}`, scheduler.Deferred},
+		{400, `{"code":"OperationNotAllowed","message":"The managed cluster c is in Updating state, please wait for it to succeed."}`, scheduler.Deferred},
+		{400, `{"code":"OperationNotAllowed","message":"There has to be at least one system agent pool."}`, scheduler.Rejected},
+		{412, `{}`, scheduler.Deferred},
+		{429, `{}`, scheduler.Deferred},
+		{403, `{}`, scheduler.Rejected},
+		{500, `{}`, scheduler.Intended},
+		{504, `gateway time-out`, scheduler.Intended},
 	} {
 		client, _ := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Retry-After", "900")
@@ -86,31 +86,31 @@ func TestOnlyAzuresOwnRefusalShowsThatAWriteDidNothing(t *testing.T) {
 }
 
 func TestAPollEndsAnOperationOnlyWhenAzureSaysHow(t *testing.T) {
-	const unknown = rollout.Status("")
+	const unknown = scheduler.Status("")
 	for _, c := range []struct {
 		status int
 		body   string
-		want   rollout.Status
+		want   scheduler.Status
 	}{
-		{200, `{"status":"InProgress"}`, rollout.InFlight},
-		{200, `{"status":"ProvisionControlPlane"}`, rollout.InFlight},
-		{200, `{"status":"Succeeded"}`, rollout.Completed},
-		{200, `{"status":"Completed"}`, rollout.Completed},
-		{200, `{"status":"Failed","error":{"code":"AllocationFailed"}}`, rollout.Errored},
-		{200, `{"status":"Canceled"}`, rollout.Errored},
-		{200, `{"status":"Cancelled"}`, rollout.Errored},
-		{200, `{"status":"Canceled","error":{"code":"OperationPreempted"}}`, rollout.Preempted},
+		{200, `{"status":"InProgress"}`, scheduler.InFlight},
+		{200, `{"status":"ProvisionControlPlane"}`, scheduler.InFlight},
+		{200, `{"status":"Succeeded"}`, scheduler.Completed},
+		{200, `{"status":"Completed"}`, scheduler.Completed},
+		{200, `{"status":"Failed","error":{"code":"AllocationFailed"}}`, scheduler.Errored},
+		{200, `{"status":"Canceled"}`, scheduler.Errored},
+		{200, `{"status":"Cancelled"}`, scheduler.Errored},
+		{200, `{"status":"Canceled","error":{"code":"OperationPreempted"}}`, scheduler.Preempted},
 		{200, `{"name":"no status"}`, unknown},
-		{404, ``, rollout.Errored},
+		{404, ``, scheduler.Errored},
 		{403, `{}`, unknown},
 		{500, `{}`, unknown},
 		// A Location URL.
-		{202, ``, rollout.InFlight},
-		{200, ``, rollout.Completed},
-		{204, ``, rollout.Completed},
-		{200, `{"properties":{"provisioningState":"Updating"}}`, rollout.InFlight},
-		{200, `{"properties":{"provisioningState":"Failed"}}`, rollout.Errored},
-		{409, `{"error":{"code":"AllocationFailed"}}`, rollout.Errored},
+		{202, ``, scheduler.InFlight},
+		{200, ``, scheduler.Completed},
+		{204, ``, scheduler.Completed},
+		{200, `{"properties":{"provisioningState":"Updating"}}`, scheduler.InFlight},
+		{200, `{"properties":{"provisioningState":"Failed"}}`, scheduler.Errored},
+		{409, `{"error":{"code":"AllocationFailed"}}`, scheduler.Errored},
 	} {
 		client, link := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(c.status)

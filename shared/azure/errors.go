@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // An Error is a call that Azure answered with a failure.
@@ -39,7 +39,7 @@ func newError(reply Reply) *Error {
 	if e.Status == http.StatusTooManyRequests {
 		const unstated = time.Minute
 		e.Message = "too many calls"
-		e.RetryAfter = min(cmp.Or(reply.RetryAfter(), unstated), rollout.LongestWait)
+		e.RetryAfter = min(cmp.Or(reply.RetryAfter(), unstated), scheduler.LongestWait)
 		e.OwnLimit = strings.HasSuffix(body.Get("details.0.target").Str, "Resource")
 	}
 	return e

@@ -12,7 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/tidwall/gjson"
 
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // NotSent wraps an error that came before a write could leave.
@@ -39,36 +39,36 @@ func IfSet(value string) *string {
 }
 
 // Write is [Raw] for a call that starts an operation.
-func Write[T any](ctx context.Context, body []byte, call func(context.Context) (T, error)) (rollout.Receipt, error) {
+func Write[T any](ctx context.Context, body []byte, call func(context.Context) (T, error)) (scheduler.Receipt, error) {
 	reply, err := Raw(ctx, body, call)
 	if err != nil {
-		return rollout.Receipt{}, err
+		return scheduler.Receipt{}, err
 	}
-	receipt := rollout.Receipt{Status: rollout.Completed, Token: reply.Header.Get("ETag"), Wait: reply.RetryAfter()}
+	receipt := scheduler.Receipt{Status: scheduler.Completed, Token: reply.Header.Get("ETag"), Wait: reply.RetryAfter()}
 	if receipt.URL = reply.Header.Get("Azure-AsyncOperation"); receipt.URL == "" && reply.Status == http.StatusAccepted {
 		receipt.URL = reply.Header.Get("Location")
 	}
 	if receipt.URL != "" {
-		receipt.Status = rollout.InFlight
+		receipt.Status = scheduler.InFlight
 	}
 	return receipt, nil
 }
 
 // Declined turns the failure of a write into a receipt. Only Azure's own
 // refusal shows that nothing happened; after anything else it is unknown.
-func Declined(err error) rollout.Receipt {
-	receipt := rollout.Receipt{Status: rollout.Intended, Error: err.Error()}
+func Declined(err error) scheduler.Receipt {
+	receipt := scheduler.Receipt{Status: scheduler.Intended, Error: err.Error()}
 	e, answered := errors.AsType[*Error](err)
 	if answered {
 		receipt.Wait = e.RetryAfter
 	}
 	switch {
 	case errors.As(err, new(Refused)):
-		receipt.Status = rollout.Rejected
+		receipt.Status = scheduler.Rejected
 	case errors.As(err, new(NotSent)), answered && e.passing():
-		receipt.Status = rollout.Deferred
+		receipt.Status = scheduler.Deferred
 	case answered && e.Status < http.StatusInternalServerError && e.Status != http.StatusRequestTimeout:
-		receipt.Status = rollout.Rejected
+		receipt.Status = scheduler.Rejected
 	}
 	return receipt
 }
@@ -91,24 +91,24 @@ func (e *Error) passing() bool {
 }
 
 // Poll asks once how an operation stands.
-func (c *Client) Poll(ctx context.Context, link string) (rollout.Receipt, error) {
+func (c *Client) Poll(ctx context.Context, link string) (scheduler.Receipt, error) {
 	reply, err := c.follow(ctx, link)
 	if Is(err, http.StatusNotFound) {
-		return rollout.Receipt{Status: rollout.Errored, Error: "Azure no longer knows the operation"}, nil
+		return scheduler.Receipt{Status: scheduler.Errored, Error: "Azure no longer knows the operation"}, nil
 	} else if err != nil && !Is(err, http.StatusConflict) {
-		return rollout.Receipt{}, err
+		return scheduler.Receipt{}, err
 	}
 	body := gjson.ParseBytes(reply.Body)
-	receipt := rollout.Receipt{Status: rollout.InFlight, Wait: reply.RetryAfter()}
+	receipt := scheduler.Receipt{Status: scheduler.InFlight, Wait: reply.RetryAfter()}
 	switch status, code := statusOf(reply), body.Get("error.code").Str; {
 	case status == "":
-		return rollout.Receipt{}, errors.New("the reply from Azure gives the operation no status")
+		return scheduler.Receipt{}, errors.New("the reply from Azure gives the operation no status")
 	case status == "succeeded", status == "completed":
-		receipt.Status = rollout.Completed
+		receipt.Status = scheduler.Completed
 	case strings.Contains(code, "Preempted"):
-		receipt.Status = rollout.Preempted
+		receipt.Status = scheduler.Preempted
 	case status == "failed", status == "canceled", status == "cancelled":
-		receipt.Status = rollout.Errored
+		receipt.Status = scheduler.Errored
 		receipt.Error = fmt.Sprintf("%s (%s)", cmp.Or(explain(body.Get("error")), "no cause given"), cmp.Or(code, status))
 	}
 	return receipt, nil

@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // lastOf returns the index of the latest order with one of the verbs, or -1.
-func (r *record) lastOf(verbs ...rollout.Verb) int {
+func (r *record) lastOf(verbs ...scheduler.Verb) int {
 	for i, o := range slices.Backward(r.Orders) {
 		if slices.Contains(verbs, o.Verb) {
 			return i
@@ -17,15 +17,15 @@ func (r *record) lastOf(verbs ...rollout.Verb) int {
 	return -1
 }
 
-func (r *record) latest(verb rollout.Verb, others ...rollout.Verb) bool {
+func (r *record) latest(verb scheduler.Verb, others ...scheduler.Verb) bool {
 	i := r.lastOf(append(others, verb)...)
 	return i >= 0 && r.Orders[i].Verb == verb
 }
 
-func (r *record) rollingBack() bool { return r.latest(rollout.Rollback, rollout.Cancel) }
+func (r *record) rollingBack() bool { return r.latest(scheduler.Rollback, scheduler.Cancel) }
 
 func (r *record) paused() bool {
-	return r.latest(rollout.Pause, rollout.Resume, rollout.Rollback, rollout.Cancel)
+	return r.latest(scheduler.Pause, scheduler.Resume, scheduler.Rollback, scheduler.Cancel)
 }
 
 // advance decides which runs go on, from what they have reported.
@@ -36,7 +36,7 @@ func (r *record) advance() {
 		}
 	}
 	halted := r.paused() ||
-		slices.ContainsFunc(r.Slots, func(s slot) bool { return s.Report.State == rollout.Paused && !r.owesRollback(&s) })
+		slices.ContainsFunc(r.Slots, func(s slot) bool { return s.Report.State == scheduler.Paused && !r.owesRollback(&s) })
 	planned := !slices.ContainsFunc(r.Slots, func(s slot) bool { return s.waiting() && s.Report.Digest == "" })
 	begun := slices.ContainsFunc(r.Slots, func(s slot) bool { return s.Want.Turn > 0 })
 	if planned && !begun && r.Expect != "" && !r.Matched && !slices.ContainsFunc(r.Slots, slot.broke) {
@@ -56,7 +56,7 @@ func (r *record) advance() {
 				s.Want.Stop = true
 			}
 		}
-	case planned && !halted && r.lastOf(rollout.Cancel) < 0:
+	case planned && !halted && r.lastOf(scheduler.Cancel) < 0:
 		if wave := r.wave(); wave >= 0 && !r.holdUnproven(wave) && !r.awaitsApproval(wave) && !r.pausing(wave) {
 			r.release(wave, r.inWave(wave), (*slot).waiting, func(s *slot) { s.Want.Turn++ })
 		}
@@ -72,7 +72,7 @@ func (r *record) pausing(wave int) bool {
 // owesRollback reports whether a run has something to undo, and waits its turn
 // to be told so. One that is at work is told at once.
 func (r *record) owesRollback(s *slot) bool {
-	return r.rollingBack() && !s.working() && s.kept() && s.Want.Orders <= r.lastOf(rollout.Rollback)
+	return r.rollingBack() && !s.working() && s.kept() && s.Want.Orders <= r.lastOf(scheduler.Rollback)
 }
 
 // goBack undoes the waves in reverse.
@@ -123,7 +123,7 @@ func (r *record) approvable() int {
 		return r.Slots[at].Wave
 	}
 	wave := r.wave()
-	if wave < 0 || r.Refusal != nil || r.lastOf(rollout.Rollback, rollout.Cancel) >= 0 || !r.awaitsApproval(wave) ||
+	if wave < 0 || r.Refusal != nil || r.lastOf(scheduler.Rollback, scheduler.Cancel) >= 0 || !r.awaitsApproval(wave) ||
 		slices.ContainsFunc(r.Slots, func(s slot) bool { return s.broke() || s.waiting() && s.Report.Digest == "" }) {
 		return -1
 	}

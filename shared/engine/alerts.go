@@ -6,7 +6,7 @@ import (
 
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 const (
@@ -27,9 +27,9 @@ type alerted struct {
 
 // listen tells the scheduler of an alert rule that is firing, or that cannot be
 // read, which never counts as quiet.
-func (e *Engine) listen(ctx context.Context, client *azure.Client, r *run, work *rollout.Work) error {
+func (e *Engine) listen(ctx context.Context, client *azure.Client, r *run, work *scheduler.Work) error {
 	now := e.clock.Now()
-	if len(r.Strategy.Alerts) == 0 || r.Course != rollout.Forward {
+	if len(r.Strategy.Alerts) == 0 || r.Course != scheduler.Forward {
 		return nil
 	}
 	if now.Sub(r.Alerts.At) >= alertsLast {

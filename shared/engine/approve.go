@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -44,7 +44,7 @@ func (r *record) askers() []string {
 		askers = []string{r.Summary.By, r.RetriedBy}
 	}
 	for _, o := range r.Orders {
-		if len(o.Strategy) > 0 || o.Verb == rollout.Rollback {
+		if len(o.Strategy) > 0 || o.Verb == scheduler.Rollback {
 			askers = append(askers, o.By)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -70,7 +70,7 @@ func pinnedSubjects(pins []plan.Pin) []string {
 
 // claim takes in a run that has ended.
 func (t *target) claim(r *run, b brief) {
-	if r.State != rollout.RolledBack && (r.Writes == 0 || r.Plan == nil) {
+	if r.State != scheduler.RolledBack && (r.Writes == 0 || r.Plan == nil) {
 		return
 	}
 	own := claim{Rollout: r.Name}
@@ -78,7 +78,7 @@ func (t *target) claim(r *run, b brief) {
 		own = t.Claims[at]
 		t.Claims = slices.Delete(t.Claims, at, at+1)
 	}
-	if r.State == rollout.RolledBack {
+	if r.State == scheduler.RolledBack {
 		return
 	}
 	changed := *r.Plan
@@ -166,7 +166,7 @@ func (e *Engine) checkRetry(ctx context.Context, rec *record) error {
 		if err != nil {
 			return err
 		} else if why != nil {
-			return rec.cannot(rollout.Retry, why)
+			return rec.cannot(scheduler.Retry, why)
 		}
 	}
 	return nil

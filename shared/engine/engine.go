@@ -9,20 +9,20 @@ import (
 	"sync"
 	"time"
 
-	"github.com/azroll/azroll/shared/alerts"
 	"github.com/azroll/azroll/shared/azure"
-	"github.com/azroll/azroll/shared/clock"
+	"github.com/azroll/azroll/shared/azure/alerts"
+	"github.com/azroll/azroll/shared/azure/inventory"
+	"github.com/azroll/azroll/shared/azure/preflight"
+	"github.com/azroll/azroll/shared/base/clock"
 	"github.com/azroll/azroll/shared/field"
-	"github.com/azroll/azroll/shared/inventory"
 	"github.com/azroll/azroll/shared/notify"
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/preflight"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
-	"github.com/azroll/azroll/shared/store"
+	"github.com/azroll/azroll/shared/state/store"
 )
 
 // A Kind knows one type of target: how to read it, what remains to be done to
@@ -36,13 +36,13 @@ type Kind interface {
 	Plan(ctx context.Context, in plan.Input) (plan.Result, error)
 	// Survey reads the target and describes the rest of the run's course.
 	// glance allows it to read the machines alone.
-	Survey(ctx context.Context, run *rollout.Run, glance bool) (rollout.Work, error)
+	Survey(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error)
 	// Undo says what a rollback of the run would write, without reading anything.
-	Undo(run *rollout.Run) (plan.Undo, error)
+	Undo(run *scheduler.Run) (plan.Undo, error)
 	// Send makes an operation's one call.
-	Send(ctx context.Context, run *rollout.Run, op *rollout.Operation, secrets field.Secrets) (rollout.Receipt, error)
+	Send(ctx context.Context, run *scheduler.Run, op *scheduler.Operation, secrets field.Secrets) (scheduler.Receipt, error)
 	// Poll asks how an operation stands.
-	Poll(ctx context.Context, url string) (rollout.Receipt, error)
+	Poll(ctx context.Context, url string) (scheduler.Receipt, error)
 }
 
 // Config is what an engine runs on.

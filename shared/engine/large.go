@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
-	"github.com/azroll/azroll/shared/store"
+	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/state/store"
 )
 
 // largeFrom is how many targets make a rollout large. Its record grows with its
@@ -117,7 +117,7 @@ func (r *run) patience(now time.Time) time.Duration {
 
 // well reports whether the run gives no reason to hold up the others.
 func (r report) well() bool {
-	return slices.Contains([]rollout.State{rollout.Queued, rollout.Waiting, rollout.Running, rollout.Succeeded, rollout.Partial}, r.State)
+	return slices.Contains([]scheduler.State{scheduler.Queued, scheduler.Waiting, scheduler.Running, scheduler.Succeeded, scheduler.Partial}, r.State)
 }
 
 // onlyProgress reports whether a run that is at work has nothing new for the others.

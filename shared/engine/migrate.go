@@ -6,7 +6,7 @@ import (
 
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // A migrator is a row that means something else in format 1. It is brought up to
@@ -22,7 +22,7 @@ func (r *run) migrate() {
 	}
 	for _, stage := range r.Stages {
 		for _, p := range stage.Units {
-			if stage.Machines && p.Phase == rollout.Done && p.Was != rollout.WasStopped {
+			if stage.Machines && p.Phase == scheduler.Done && p.Was != scheduler.WasStopped {
 				p.Gated, p.Served = true, p.Ended.Add(-time.Duration(r.Strategy.MinHealthyTime))
 			}
 		}
@@ -32,9 +32,9 @@ func (r *run) migrate() {
 		r.Amending = len(r.Amended) > 0
 		return
 	}
-	r.Reach, r.Cleared = max(r.Reach, r.Plan.Action), rollout.Forward
-	if r.Course == rollout.Back {
-		r.Cleared = rollout.Back
+	r.Reach, r.Cleared = max(r.Reach, r.Plan.Action), scheduler.Forward
+	if r.Course == scheduler.Back {
+		r.Cleared = scheduler.Back
 	}
 	r.Plan.Strategy, r.Plan.Running = r.Strategy, len(r.Plan.Machines)
 }

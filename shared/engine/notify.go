@@ -10,7 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/azroll/azroll/shared/notify"
-	"github.com/azroll/azroll/shared/store"
+	"github.com/azroll/azroll/shared/state/store"
 )
 
 const (

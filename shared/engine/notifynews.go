@@ -9,7 +9,7 @@ import (
 
 	"github.com/azroll/azroll/shared/notify"
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // told is what has been said of a rollout, so that nothing is said twice.
@@ -27,7 +27,7 @@ type told struct {
 func (r *record) news(now time.Time) []notify.Event {
 	s := r.Summary
 	var events []notify.Event
-	tell := func(kind notify.Kind, state rollout.State, reason plan.Reason) {
+	tell := func(kind notify.Kind, state scheduler.State, reason plan.Reason) {
 		r.Told.Events++
 		data := notify.Data{Rollout: s.Name, State: state, Code: reason.Code, Message: reason.Message, Subject: s.Subject, By: s.By}
 		if r.unvouched() {
@@ -38,14 +38,14 @@ func (r *record) news(now time.Time) []notify.Event {
 	}
 	if r.Told.Started != r.Attempt && slices.ContainsFunc(r.Slots, func(s slot) bool { return s.Report.Wrote && s.Report.Released }) && !r.unvouched() {
 		r.Told.Started = r.Attempt
-		tell(notify.Started, rollout.Running, plan.Reason{Code: plan.Working, Message: "changing " + s.Subject})
+		tell(notify.Started, scheduler.Running, plan.Reason{Code: plan.Working, Message: "changing " + s.Subject})
 	}
 	var kind notify.Kind
 	standing := ""
 	switch {
 	case s.State.Ended():
 		kind, standing = notify.Ended, string(s.State)
-	case s.State == rollout.Paused:
+	case s.State == scheduler.Paused:
 		kind, standing = notify.Paused, string(s.State)
 	case s.Code == plan.NeedsApproval:
 		kind, standing = notify.Waiting, s.Message // It names the wave and the plan.
@@ -67,7 +67,7 @@ func (r *record) news(now time.Time) []notify.Event {
 // it came through the queue, and no target's owner has let it in.
 func (r *record) unvouched() bool {
 	s := r.Summary
-	return s.By == queueSender && (s.State == rollout.Refused || !slices.ContainsFunc(r.Slots, func(s slot) bool { return s.Report.Digest != "" }))
+	return s.By == queueSender && (s.State == scheduler.Refused || !slices.ContainsFunc(r.Slots, func(s slot) bool { return s.Report.Digest != "" }))
 }
 
 // driftNews returns an event if a target has findings that it did not have before.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/azroll/azroll/shared/inventory"
+	"github.com/azroll/azroll/shared/azure/inventory"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 const (
@@ -107,7 +107,7 @@ func (r *run) begin(result plan.Result, now time.Time) {
 	r.Pins, r.Model, r.Preview = result.Pins, result.Release, nil
 	if t.Refusal == nil {
 		t.Irreversible = slices.Compact(slices.Concat(r.Lasting, t.Irreversible))
-		r.Before, r.Reviewed, r.Fixed, r.Cleared = nil, t.Content, result.Fixed, rollout.Forward
+		r.Before, r.Reviewed, r.Fixed, r.Cleared = nil, t.Content, result.Fixed, scheduler.Forward
 		r.Reach, r.Secretive = max(r.Reach, t.Rolled()), r.Secretive || result.Secretive
 	}
 	r.Begin(result, now)
@@ -116,12 +116,12 @@ func (r *run) begin(result plan.Result, now time.Time) {
 // review reports whether a run that has its plan may go on, once a rollback or an
 // amendment has been admitted too.
 func (e *Engine) review(ctx context.Context, r *run) (bool, error) {
-	if r.Course == rollout.Back && r.Cleared != rollout.Back {
+	if r.Course == scheduler.Back && r.Cleared != scheduler.Back {
 		if ok, err := e.reviewRollback(ctx, r); !ok {
 			return false, err
 		}
 	}
-	if r.Amending && r.begun() && r.Course != rollout.Stop {
+	if r.Amending && r.begun() && r.Course != scheduler.Stop {
 		if ok, err := e.reviewAmendment(ctx, r); !ok {
 			return false, err
 		}
@@ -131,7 +131,7 @@ func (e *Engine) review(ctx context.Context, r *run) (bool, error) {
 		r.Proposed = nil
 	}
 	if reason := r.unapproved(); reason != nil && r.Hold == nil && r.Idle() {
-		r.Await(rollout.Waiting, reason, e.clock.Now())
+		r.Await(scheduler.Waiting, reason, e.clock.Now())
 		return false, nil
 	}
 	return true, nil
@@ -140,7 +140,7 @@ func (e *Engine) review(ctx context.Context, r *run) (bool, error) {
 // unapproved says why a run starts nothing more for now. A rollback goes on under
 // the strategy that was approved.
 func (r *run) unapproved() *plan.Reason {
-	if r.Proposed == nil || r.Course != rollout.Forward {
+	if r.Proposed == nil || r.Course != scheduler.Forward {
 		return nil
 	}
 	return plan.Because(plan.NeedsApproval, "the amended strategy waits for an approval")
@@ -170,7 +170,7 @@ func (r *run) awaitsTurn() bool { return !r.Released && r.Preview != nil && !r.p
 func (r *run) previewLapsed() bool { return r.Amending && r.Preview != nil && r.Preview.Approval }
 
 func (r *run) awaitTurn(now time.Time) {
-	r.Await(rollout.Queued, plan.Because(plan.AwaitingTurn, "planned, and waiting for its turn"), now)
+	r.Await(scheduler.Queued, plan.Because(plan.AwaitingTurn, "planned, and waiting for its turn"), now)
 }
 
 // planRun plans with the versions that the rollout has fixed, and fixes those

@@ -8,7 +8,7 @@ import (
 
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/service"
-	"github.com/azroll/azroll/shared/store"
+	"github.com/azroll/azroll/shared/state/store"
 )
 
 // UsualKeep is how long an ended rollout is kept, unless [Config] says otherwise.

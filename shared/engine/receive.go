@@ -11,7 +11,7 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -77,18 +77,18 @@ func (e *Engine) refuseMessage(ctx context.Context, m queue.Message, reason *pla
 			if err != nil {
 				return err
 			}
-			event := rollout.Event{Kind: rollout.EventState, Message: "refused: " + reason.Message, By: queueSender}
-			if rec.exists() && rec.value.Summary.State != rollout.Refused {
-				event.Kind, event.Message = rollout.EventNote, fmt.Sprintf("another message with this name was refused; see %s", MessageName(m.ID))
-				if err := e.saveRecord(ctx, rec, []rollout.Event{event}); err != nil {
+			event := scheduler.Event{Kind: scheduler.EventState, Message: "refused: " + reason.Message, By: queueSender}
+			if rec.exists() && rec.value.Summary.State != scheduler.Refused {
+				event.Kind, event.Message = scheduler.EventNote, fmt.Sprintf("another message with this name was refused; see %s", MessageName(m.ID))
+				if err := e.saveRecord(ctx, rec, []scheduler.Event{event}); err != nil {
 					return err
 				}
 				continue
 			}
 			now := e.clock.Now()
 			rec.value = rec.value.successor()
-			rec.value.Summary = service.Summary{Name: name, State: rollout.Refused, Reason: *reason, By: queueSender, Submitted: now, Ended: now}
-			return e.saveRecord(ctx, rec, []rollout.Event{event})
+			rec.value.Summary = service.Summary{Name: name, State: scheduler.Refused, Reason: *reason, By: queueSender, Submitted: now, Ended: now}
+			return e.saveRecord(ctx, rec, []scheduler.Event{event})
 		}
 		return nil
 	})

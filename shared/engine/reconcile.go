@@ -9,8 +9,8 @@ import (
 
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
-	"github.com/azroll/azroll/shared/store"
+	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/state/store"
 )
 
 var never time.Time
@@ -109,11 +109,11 @@ func (e *Engine) direct(ctx context.Context, rec *record, s *slot, rouse rousing
 	if r.awaitsTurn() && r.Hold == nil && !r.State.Ended() {
 		r.awaitTurn(now) // A resume does not give it one.
 	}
-	if r.Proposed != nil && r.Proposed.Digest == s.Want.Approved && r.State == rollout.Waiting {
+	if r.Proposed != nil && r.Proposed.Digest == s.Want.Approved && r.State == scheduler.Waiting {
 		r.Release(now)
 	}
 	if s.Want.Stop && !r.State.Ended() {
-		if r.CutBake(now); r.Writes == 0 && r.Course == rollout.Forward && !r.Baking() {
+		if r.CutBake(now); r.Writes == 0 && r.Course == scheduler.Forward && !r.Baking() {
 			r.Drop(plan.Because(plan.NotStarted, "it was not started, since the rollout stopped before its turn"), now)
 		}
 	}
@@ -131,7 +131,7 @@ func (e *Engine) direct(ctx context.Context, rec *record, s *slot, rouse rousing
 func (e *Engine) newRun(rec *record, s *slot, before *run) run {
 	asked := rec.Request.For(s.Wave, s.Target)
 	r := run{
-		Run:  rollout.New(s.Target, asked.Strategy, e.clock.Now()),
+		Run:  scheduler.New(s.Target, asked.Strategy, e.clock.Now()),
 		Name: rec.Summary.Name, Attempt: rec.Attempt, Seat: rec.seat(s, e.clock.Now()), Wake: before.Wake, Logged: before.Logged,
 		HasSecrets: len(asked.InlineSecrets(e.tables)) > 0,
 	}
@@ -147,7 +147,7 @@ func (e *Engine) newRun(rec *record, s *slot, before *run) run {
 		r.Before = cmp.Or(before.Before, &earlier)
 		r.Reach, r.Secretive = before.Reach, before.Secretive
 		r.Bake.Passed = r.Before.Bake.Passed
-		if r.Before.Plan != nil && r.Before.State != rollout.RolledBack {
+		if r.Before.Plan != nil && r.Before.State != scheduler.RolledBack {
 			r.Lasting = r.Before.Plan.Irreversible
 		}
 	}
@@ -155,12 +155,12 @@ func (e *Engine) newRun(rec *record, s *slot, before *run) run {
 }
 
 // obey carries out an order, which may void what waits for an approval.
-func (r *run) obey(order rollout.Order, now time.Time) {
-	if order.Verb == rollout.Rollback {
+func (r *run) obey(order scheduler.Order, now time.Time) {
+	if order.Verb == scheduler.Rollback {
 		r.reinstate()
 		r.reopen()
 	}
-	if r.Obey(order, now); r.Amending || r.Course == rollout.Stop {
+	if r.Obey(order, now); r.Amending || r.Course == scheduler.Stop {
 		r.Proposed = nil
 	}
 }
@@ -192,10 +192,10 @@ func (e *Engine) summarize(ctx context.Context, rec *row[record]) error {
 			writes = append(writes, spent.remove()...)
 		}
 	}
-	var events []rollout.Event
+	var events []scheduler.Event
 	// A single run's own history says the same, but for the wait for an approval.
 	if s := r.Summary; (s.State != before.State || s.NeedsPerson != before.NeedsPerson) && (s.Code == plan.NeedsApproval || len(r.Slots) > 1 && s.State.Ended()) {
-		events = append(events, rollout.Event{Kind: rollout.EventState, Message: string(s.State) + ": " + s.Message})
+		events = append(events, scheduler.Event{Kind: scheduler.EventState, Message: string(s.State) + ": " + s.Message})
 	}
 	return e.saveRecord(ctx, rec, events, writes...)
 }

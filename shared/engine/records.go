@@ -11,7 +11,7 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -72,7 +72,7 @@ type record struct {
 	// Attempt rises with each retry. A run of an earlier attempt starts anew.
 	Attempt int `json:"attempt"`
 	// Orders are those of the current attempt.
-	Orders []rollout.Order `json:"orders,omitempty"`
+	Orders []scheduler.Order `json:"orders,omitempty"`
 	// Slots are the targets, fixed at submission, in the order in which they roll.
 	Slots     []slot     `json:"slots,omitempty"`
 	Approvals []approval `json:"approvals,omitempty"`
@@ -151,9 +151,9 @@ func (r *record) requestFor(id resource.ID) request.Request {
 	return r.Request.For(r.slotOf(id).Wave, id)
 }
 
-// A run is a [rollout.Run] with what the engine needs to keep it going.
+// A run is a [scheduler.Run] with what the engine needs to keep it going.
 type run struct {
-	rollout.Run
+	scheduler.Run
 	Name    string `json:"name"`
 	Attempt int    `json:"attempt"`
 	Seat    seat   `json:"seat,omitzero"`
@@ -168,7 +168,7 @@ type run struct {
 	// Proposed is the plan of an amendment or a rollback, while it waits for an approval.
 	Proposed *plan.Target `json:"proposed,omitempty"`
 	// Cleared is the course that the run has been admitted to.
-	Cleared rollout.Course `json:"cleared,omitempty"`
+	Cleared scheduler.Course `json:"cleared,omitempty"`
 	// Reach is the most that any attempt does to a machine, and so what a rollback does.
 	Reach field.Action `json:"reach,omitempty"`
 	// Lasting is what earlier attempts did that cannot be undone.
@@ -191,7 +191,7 @@ type run struct {
 	// Earlier is the memo of the attempt before, until this one has planned.
 	Earlier []byte `json:"earlier,omitempty"`
 	// Before is that attempt, until this one has a plan that was not refused.
-	Before *rollout.Run `json:"before,omitempty"`
+	Before *scheduler.Run `json:"before,omitempty"`
 	// HasSecrets spares other runs a read before each call.
 	HasSecrets bool `json:"has_secrets,omitempty"`
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // releaseID identifies what a request rolls on one target. Without fields to set,
@@ -33,9 +33,9 @@ func (r *record) shareFates() {
 	fates := map[string]fate{}
 	for _, s := range r.Slots {
 		f, report := fates[s.Report.Release], s.Report
-		f.since = rollout.Earliest(f.since, report.Since)
+		f.since = scheduler.Earliest(f.since, report.Since)
 		if !report.NoSignal {
-			f.signalled = rollout.Earliest(f.signalled, report.Since)
+			f.signalled = scheduler.Earliest(f.signalled, report.Since)
 		}
 		f.failures += report.Failures
 		if report.Failures > 0 && !report.well() {
@@ -98,7 +98,7 @@ func (r *run) hearOfRelease(want wish, now time.Time) {
 // checkCurrent refuses to report a rollout as done once a "latest" that it
 // resolved has moved on, since the same request now means another release.
 func (e *Engine) checkCurrent(ctx context.Context, rec *record) error {
-	if state := rec.Summary.State; state != rollout.Succeeded && state != rollout.Partial {
+	if state := rec.Summary.State; state != scheduler.Succeeded && state != scheduler.Partial {
 		return nil
 	}
 	for _, s := range rec.Slots {

@@ -12,7 +12,7 @@ import (
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -55,7 +55,7 @@ func (e *Engine) respond(ctx context.Context, stored *row[target], seen sighting
 	switch {
 	case len(seen.findings) == 0:
 		return "", "", nil
-	case owner.Follows && audit.Lagging && t.Release == seen.Release && t.Outcome != rollout.Succeeded:
+	case owner.Follows && audit.Lagging && t.Release == seen.Release && t.Outcome != scheduler.Succeeded:
 		return fmt.Sprintf("rollout %s of this model ended as %s, so it is not followed again", t.Last, t.Outcome), "", nil
 	case owner.Follows && audit.Lagging:
 		started = followed

@@ -8,7 +8,7 @@ import (
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // ordered reports whether a person asked for the run's rollback.
@@ -83,7 +83,7 @@ func (e *Engine) draftRollback(ctx context.Context, kind Kind, p proposal) (draf
 // rollback too: that only restores values which this plan wrote, and the run has
 // held the target since. Such a rollback loses no time to another plan.
 func (e *Engine) covered(b brief, r *run) (bool, error) {
-	if r.Cleared != rollout.Forward || r.Follows || b.Request.Action == request.Create {
+	if r.Cleared != scheduler.Forward || r.Follows || b.Request.Action == request.Create {
 		return false, nil
 	}
 	undo, err := e.kinds[r.Target.Type].Undo(&r.Run)
@@ -97,7 +97,7 @@ func (e *Engine) reviewRollback(ctx context.Context, r *run) (bool, error) {
 		return false, err
 	}
 	if covered, err := e.covered(b, r); err != nil || covered {
-		r.Cleared = rollout.Back
+		r.Cleared = scheduler.Back
 		return err == nil, err
 	}
 	now := e.clock.Now()
@@ -117,12 +117,12 @@ func (e *Engine) reviewRollback(ctx context.Context, r *run) (bool, error) {
 		r.Wait(r.Hold, never, now)
 	case t.Approval && t.Digest != r.Has.Approved:
 		r.Proposed = t
-		r.Await(rollout.Waiting, plan.Because(plan.NeedsApproval, "the rollback deletes %s, and waits for an approval", r.Target.Name), now)
+		r.Await(scheduler.Waiting, plan.Because(plan.NeedsApproval, "the rollback deletes %s, and waits for an approval", r.Target.Name), now)
 	case b.Request.Action == request.Create && opens.After(now):
-		r.Await(rollout.Waiting, rollout.WindowOpens(opens), now)
+		r.Await(scheduler.Waiting, scheduler.WindowOpens(opens), now)
 		r.Release(opens)
 	default:
-		r.Cleared, r.Plan.Ceiling = rollout.Back, t.Owner.MaxUnavailable
+		r.Cleared, r.Plan.Ceiling = scheduler.Back, t.Owner.MaxUnavailable
 		return true, nil
 	}
 	return false, nil
@@ -130,12 +130,12 @@ func (e *Engine) reviewRollback(ctx context.Context, r *run) (bool, error) {
 
 // checkRollback says why an order to roll a run back would be refused, or nil.
 func (e *Engine) checkRollback(ctx context.Context, rec *record, r *run) (*plan.Reason, error) {
-	if r.Plan == nil || r.Course == rollout.Back && r.Cleared == rollout.Back && !r.State.Ended() {
+	if r.Plan == nil || r.Course == scheduler.Back && r.Cleared == scheduler.Back && !r.State.Ended() {
 		return nil, nil
 	}
 	ended := r.State.Ended()
 	r.reopen()
-	r.Course, r.Cause = rollout.Back, plan.Because(plan.ByOperator, "rolled back")
+	r.Course, r.Cause = scheduler.Back, plan.Because(plan.ByOperator, "rolled back")
 	b := rec.brief(r.Target)
 	if covered, err := e.covered(b, r); err != nil || covered {
 		return nil, err

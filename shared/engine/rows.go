@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/azroll/azroll/shared/codec"
-	"github.com/azroll/azroll/shared/store"
+	"github.com/azroll/azroll/shared/base/codec"
+	"github.com/azroll/azroll/shared/state/store"
 )
 
 // format is the version of everything that the engine stores.

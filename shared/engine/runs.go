@@ -6,8 +6,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
-	"github.com/azroll/azroll/shared/store"
+	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/state/store"
 )
 
 func (e *Engine) loadRun(ctx context.Context, name string, id resource.ID) (*row[run], error) {
@@ -81,7 +81,7 @@ func (e *Engine) hurry(ctx context.Context, h holder, rouse bool) (resting bool)
 	return resting
 }
 
-func logEvents(ctx context.Context, name string, events []rollout.Event) {
+func logEvents(ctx context.Context, name string, events []scheduler.Event) {
 	for _, event := range events {
 		line := zerolog.Ctx(ctx).Info().Str("rollout", name).Str("event", string(event.Kind))
 		if target := event.Target.String(); target != "" {

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/azroll/azroll/shared/azure"
+	"github.com/azroll/azroll/shared/azure/vault"
 	"github.com/azroll/azroll/shared/field"
-	"github.com/azroll/azroll/shared/rollout"
-	"github.com/azroll/azroll/shared/vault"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // errorCode finds the code with which the azure package ends each message.
@@ -63,7 +63,7 @@ func (s *scrubber) failure(ctx context.Context, err error) string {
 }
 
 // work adds to the account of each unit what its kind quotes of Azure.
-func (s *scrubber) work(ctx context.Context, work rollout.Work) {
+func (s *scrubber) work(ctx context.Context, work scheduler.Work) {
 	for _, stage := range work.Stages {
 		for i := range stage.Units {
 			if u := &stage.Units[i]; u.Quote != "" {

@@ -6,7 +6,7 @@ import (
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // A slot is a target's place in a rollout: what the rollout wants of its run,
@@ -46,12 +46,12 @@ func (w wish) newerThan(other wish) bool {
 
 // A report is a run in brief. It is zero until the run exists.
 type report struct {
-	Has      wish          `json:"has,omitzero"`
-	State    rollout.State `json:"state,omitempty"`
-	Reason   plan.Reason   `json:"reason,omitzero"`
-	Released bool          `json:"released,omitempty"`
-	Resting  bool          `json:"resting,omitempty"`
-	Wrote    bool          `json:"wrote,omitempty"`
+	Has      wish            `json:"has,omitzero"`
+	State    scheduler.State `json:"state,omitempty"`
+	Reason   plan.Reason     `json:"reason,omitzero"`
+	Released bool            `json:"released,omitempty"`
+	Resting  bool            `json:"resting,omitempty"`
+	Wrote    bool            `json:"wrote,omitempty"`
 	// Digest is that of its plan, and Approval whether that plan needs one.
 	Digest   string `json:"digest,omitempty"`
 	Approval bool   `json:"approval,omitempty"`
@@ -63,7 +63,7 @@ type report struct {
 	Disrupts bool   `json:"disrupts,omitempty"`
 	// NoSignal is that of its plan.
 	NoSignal bool `json:"no_signal,omitempty"`
-	// Since is its [rollout.Watch.Unbroken], and Failures and Unproven are that watch's too.
+	// Since is its [scheduler.Watch.Unbroken], and Failures and Unproven are that watch's too.
 	Since    time.Time `json:"since,omitzero"`
 	Failures int       `json:"failures,omitempty"`
 	Unproven bool      `json:"unproven,omitempty"`
@@ -108,11 +108,11 @@ func (s slot) working() bool { return !s.over() && !s.waiting() && s.Report.Bake
 // broke reports whether the run has ended in a way that stops the rollout, or is
 // on its way there.
 func (s slot) broke() bool {
-	return s.Report.State == rollout.RollingBack || s.over() && s.Report.State != rollout.Succeeded && s.Report.State != rollout.Partial
+	return s.Report.State == scheduler.RollingBack || s.over() && s.Report.State != scheduler.Succeeded && s.Report.State != scheduler.Partial
 }
 
 // kept reports whether the run has made a change that has not been undone.
-func (s slot) kept() bool { return s.Report.Wrote && s.Report.State != rollout.RolledBack }
+func (s slot) kept() bool { return s.Report.Wrote && s.Report.State != scheduler.RolledBack }
 
 func (r *record) inWave(wave int) []*slot {
 	var slots []*slot

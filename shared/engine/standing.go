@@ -5,26 +5,26 @@ import (
 	"slices"
 
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
 // standing says where some of the rollout's runs stand, taken together.
-func (r *record) standing(slots []slot) (rollout.State, plan.Reason) {
-	order := []rollout.State{rollout.Paused, rollout.RollingBack, rollout.Running, rollout.Waiting, rollout.Queued}
+func (r *record) standing(slots []slot) (scheduler.State, plan.Reason) {
+	order := []scheduler.State{scheduler.Paused, scheduler.RollingBack, scheduler.Running, scheduler.Waiting, scheduler.Queued}
 	ended := !slices.ContainsFunc(slots, func(s slot) bool { return !s.over() || r.owesRollback(&s) })
 	if ended {
-		order = []rollout.State{rollout.Failed, rollout.RolledBack, rollout.Refused, rollout.Cancelled, rollout.Partial}
+		order = []scheduler.State{scheduler.Failed, scheduler.RolledBack, scheduler.Refused, scheduler.Cancelled, scheduler.Partial}
 	}
 	switch kept := slices.ContainsFunc(slots, slot.kept); {
 	case !ended && r.rollingBack():
-		order = []rollout.State{rollout.Paused, rollout.RollingBack, rollout.Waiting}
+		order = []scheduler.State{scheduler.Paused, scheduler.RollingBack, scheduler.Waiting}
 		slots = slices.DeleteFunc(slices.Clone(slots), func(s slot) bool { return r.owesRollback(&s) })
 		if !slices.ContainsFunc(slots, slot.working) && r.paused() {
-			return rollout.Paused, *plan.Because(plan.ByOperator, "the rollback is paused")
+			return scheduler.Paused, *plan.Because(plan.ByOperator, "the rollback is paused")
 		}
-	case ended && kept && r.lastOf(rollout.Rollback) >= 0 && !r.rollingBack() && len(r.Slots) > 1:
-		return rollout.Cancelled, *plan.Because(plan.ByOperator, "the rollback was cancelled before it had undone every target")
+	case ended && kept && r.lastOf(scheduler.Rollback) >= 0 && !r.rollingBack() && len(r.Slots) > 1:
+		return scheduler.Cancelled, *plan.Because(plan.ByOperator, "the rollback was cancelled before it had undone every target")
 	}
 	wave := r.approvable()
 	approval := !ended && slices.ContainsFunc(slots, func(s slot) bool { return s.Wave == wave })
@@ -39,28 +39,28 @@ func (r *record) standing(slots []slot) (rollout.State, plan.Reason) {
 			at = slices.IndexFunc(slots, func(s slot) bool { return s.Report.State == state })
 		}
 		switch {
-		case approval && (state == rollout.Waiting || at < 0 && state == rollout.Queued):
-			return rollout.Waiting, *plan.Because(plan.NeedsApproval, "%s waits for an approval of the plan %s", r.waveName(wave), r.digest(wave))
+		case approval && (state == scheduler.Waiting || at < 0 && state == scheduler.Queued):
+			return scheduler.Waiting, *plan.Because(plan.NeedsApproval, "%s waits for an approval of the plan %s", r.waveName(wave), r.digest(wave))
 		case at < 0:
 		case r.Refusal != nil && ended:
-			return rollout.Refused, *r.Refusal
-		case ended && state != rollout.Cancelled && state != rollout.Partial && len(slots) > 1:
+			return scheduler.Refused, *r.Refusal
+		case ended && state != scheduler.Cancelled && state != scheduler.Partial && len(slots) > 1:
 			return stopped(state, r.placed(slots[at]), slots)
-		case state == rollout.Queued && len(r.Slots) > 1 && slices.ContainsFunc(slots, func(s slot) bool { return s.Want.Turn > 0 }) && slots[at].Report.Reason.Code != plan.TargetLocked:
-			return rollout.Running, plan.Reason{Code: plan.Working, Message: "starting the next target"}
+		case state == scheduler.Queued && len(r.Slots) > 1 && slices.ContainsFunc(slots, func(s slot) bool { return s.Want.Turn > 0 }) && slots[at].Report.Reason.Code != plan.TargetLocked:
+			return scheduler.Running, plan.Reason{Code: plan.Working, Message: "starting the next target"}
 		default:
 			return state, r.placed(slots[at])
 		}
 	}
 	switch {
 	case !ended && r.rollingBack():
-		return rollout.RollingBack, plan.Reason{Code: plan.ByOperator, Message: "undoing the waves in reverse"}
+		return scheduler.RollingBack, plan.Reason{Code: plan.ByOperator, Message: "undoing the waves in reverse"}
 	case !ended:
-		return rollout.Queued, plan.Reason{Code: plan.Starting, Message: "about to start"}
+		return scheduler.Queued, plan.Reason{Code: plan.Starting, Message: "about to start"}
 	case len(slots) == 1:
-		return rollout.Succeeded, slots[0].Report.Reason
+		return scheduler.Succeeded, slots[0].Report.Reason
 	case !slices.ContainsFunc(slots, func(s slot) bool { return s.Report.Wrote }):
-		return rollout.Succeeded, *plan.Because(plan.NothingToDo, "all %d targets are already as requested", len(slots))
+		return scheduler.Succeeded, *plan.Because(plan.NothingToDo, "all %d targets are already as requested", len(slots))
 	}
 	done := plan.Because(plan.Done, "all %d targets are as requested", len(slots))
 	var unchecked []string
@@ -72,15 +72,15 @@ func (r *record) standing(slots []slot) (rollout.State, plan.Reason) {
 	if unchecked != nil {
 		done.Message += "; nothing checked the application on " + plan.List(unchecked)
 	}
-	return rollout.Succeeded, *done
+	return scheduler.Succeeded, *done
 }
 
 // stopped completes the result of a rollout that did not succeed with the targets
 // that keep its release.
-func stopped(state rollout.State, reason plan.Reason, slots []slot) (rollout.State, plan.Reason) {
+func stopped(state scheduler.State, reason plan.Reason, slots []slot) (scheduler.State, plan.Reason) {
 	var keepers []string
 	for _, s := range slots {
-		if s.kept() && s.Report.State != rollout.Refused && s.Report.State != rollout.Failed {
+		if s.kept() && s.Report.State != scheduler.Refused && s.Report.State != scheduler.Failed {
 			keepers = append(keepers, s.Target.Short())
 		}
 	}
@@ -88,10 +88,10 @@ func stopped(state rollout.State, reason plan.Reason, slots []slot) (rollout.Sta
 		return state, reason
 	}
 	reason.Message += "; the release stays on " + plan.Name("target", keepers)
-	if state == rollout.Failed {
+	if state == scheduler.Failed {
 		return state, reason
 	}
-	return rollout.Stopped, reason
+	return scheduler.Stopped, reason
 }
 
 // placed returns a run's reason with its place in the rollout.
@@ -114,6 +114,6 @@ func (r *record) waveName(wave int) string {
 func (r *record) summary() service.Summary {
 	s := r.Summary
 	s.State, s.Reason = r.standing(r.Slots)
-	s.NeedsPerson = s.State == rollout.Paused || s.Code == plan.NeedsApproval && !s.State.Ended()
+	s.NeedsPerson = s.State == scheduler.Paused || s.Code == plan.NeedsApproval && !s.State.Ended()
 	return s
 }

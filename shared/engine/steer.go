@@ -7,7 +7,7 @@ import (
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -17,7 +17,7 @@ func (e *Engine) Steer(ctx context.Context, name string, s service.Steering) (se
 	if _, err := e.loadRecord(ctx, name); err != nil {
 		return service.Rollout{}, err
 	}
-	order := rollout.Order{Verb: s.Verb, By: s.By, Skip: s.Skip, Strategy: s.Strategy}
+	order := scheduler.Order{Verb: s.Verb, By: s.By, Skip: s.Skip, Strategy: s.Strategy}
 	err := untilSaved(func() error {
 		if err := e.reconcile(ctx, name, wakeOverdue); err != nil {
 			return err
@@ -28,11 +28,11 @@ func (e *Engine) Steer(ctx context.Context, name string, s service.Steering) (se
 		}
 		var secrets field.Secrets
 		switch r := &rec.value; s.Verb {
-		case rollout.Approve:
+		case scheduler.Approve:
 			if why := e.approve(r, s); why != nil {
 				return r.cannot(s.Verb, why)
 			}
-		case rollout.Retry:
+		case scheduler.Retry:
 			if !r.Summary.State.Ended() || len(r.Slots) == 0 {
 				return r.cannot(s.Verb, plan.Because(plan.WrongState, "it is %s; only an ended rollout of a valid request can be retried", r.Summary.State))
 			}
@@ -53,7 +53,7 @@ func (e *Engine) Steer(ctx context.Context, name string, s service.Steering) (se
 			}
 			r.Orders = append(r.Orders, order)
 		}
-		return e.activate(ctx, rec, secrets, rollout.Event{Kind: rollout.EventOrder, Message: strings.TrimSpace(describe(order) + " " + s.Digest), By: s.By})
+		return e.activate(ctx, rec, secrets, scheduler.Event{Kind: scheduler.EventOrder, Message: strings.TrimSpace(describe(order) + " " + s.Digest), By: s.By})
 	})
 	if err == nil {
 		err = e.reconcile(ctx, name, wakeAll)
@@ -64,13 +64,13 @@ func (e *Engine) Steer(ctx context.Context, name string, s service.Steering) (se
 	return e.Status(ctx, name)
 }
 
-func (r *record) cannot(verb rollout.Verb, why *plan.Reason) error {
+func (r *record) cannot(verb scheduler.Verb, why *plan.Reason) error {
 	return plan.Because(why.Code, "cannot %s %s: %s", verb, r.Summary.Name, why.Message)
 }
 
 // checkOrder refuses an order that no run can obey, and a rollback that could
 // undo only a part of the rollout.
-func (e *Engine) checkOrder(ctx context.Context, rec *record, order rollout.Order) error {
+func (e *Engine) checkOrder(ctx context.Context, rec *record, order scheduler.Order) error {
 	refusal := plan.Because(plan.WrongState, "its message was not a valid request")
 	var runs []*run
 	for n, s := range rec.Slots {
@@ -79,11 +79,11 @@ func (e *Engine) checkOrder(ctx context.Context, rec *record, order rollout.Orde
 			return err
 		}
 		r := &stored.value
-		if runs = append(runs, r); order.Verb == rollout.Rollback {
+		if runs = append(runs, r); order.Verb == scheduler.Rollback {
 			r.reinstate()
 		}
 		why := r.Check(order)
-		if why == nil && order.Verb == rollout.Rollback {
+		if why == nil && order.Verb == scheduler.Rollback {
 			if why, err = e.checkRollback(ctx, rec, r); err != nil {
 				return err
 			}
@@ -91,7 +91,7 @@ func (e *Engine) checkOrder(ctx context.Context, rec *record, order rollout.Orde
 		switch {
 		case why == nil:
 			refusal = nil
-		case order.Verb == rollout.Rollback && why.Code != plan.WrongState:
+		case order.Verb == scheduler.Rollback && why.Code != plan.WrongState:
 			s.Report.Reason = *why
 			placed := rec.placed(s)
 			return rec.cannot(order.Verb, &placed)
@@ -105,7 +105,7 @@ func (e *Engine) checkOrder(ctx context.Context, rec *record, order rollout.Orde
 		}
 	}
 	// Between two targets of a rollback no run is unfinished, but the rollout is.
-	if refusal == nil || refusal.Code == plan.WrongState && order.Verb != rollout.Rollback && !rec.Summary.State.Ended() {
+	if refusal == nil || refusal.Code == plan.WrongState && order.Verb != scheduler.Rollback && !rec.Summary.State.Ended() {
 		return nil
 	}
 	return rec.cannot(order.Verb, refusal)
@@ -113,7 +113,7 @@ func (e *Engine) checkOrder(ctx context.Context, rec *record, order rollout.Orde
 
 // skipOn says on which targets to skip machines, since many have an instance 1:
 // where one of them has failed, or else on those that are rolling, or else baking.
-func (e *Engine) skipOn(ctx context.Context, rec *record, order rollout.Order) ([]resource.ID, error) {
+func (e *Engine) skipOn(ctx context.Context, rec *record, order scheduler.Order) ([]resource.ID, error) {
 	var failed, rolling, baking []resource.ID
 	for _, s := range rec.Slots {
 		if len(order.Skip) == 0 || s.over() || s.waiting() {
@@ -158,7 +158,7 @@ func (e *Engine) secretsAgain(ctx context.Context, rec *record, s service.Steeri
 	return secrets, err
 }
 
-func describe(o rollout.Order) string {
+func describe(o scheduler.Order) string {
 	words := []string{string(o.Verb)}
 	for _, id := range o.Skip {
 		words = append(words, "--skip", id)

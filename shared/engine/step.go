@@ -10,7 +10,7 @@ import (
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // sendTimeout bounds one write in real time.
@@ -19,7 +19,7 @@ const sendTimeout = 25 * time.Second
 // step runs one step of a run: observe, decide, save, act, and schedule the next.
 func (e *Engine) step(ctx context.Context, w wakeUp) error {
 	var r *run
-	var sends []*rollout.Operation
+	var sends []*scheduler.Operation
 	var secrets field.Secrets
 	var before report
 	err := untilSaved(func() error {
@@ -52,7 +52,7 @@ func (e *Engine) step(ctx context.Context, w wakeUp) error {
 
 // decide observes the target and moves the run on, in memory. Trouble with
 // Azure is part of the run's state; only trouble with the store is an error.
-func (e *Engine) decide(ctx context.Context, r *run, secrets field.Secrets) ([]*rollout.Operation, error) {
+func (e *Engine) decide(ctx context.Context, r *run, secrets field.Secrets) ([]*scheduler.Operation, error) {
 	kind, err := e.kind(r.Target)
 	if err != nil {
 		return nil, err
@@ -98,12 +98,12 @@ func (e *Engine) decide(ctx context.Context, r *run, secrets field.Secrets) ([]*
 
 // observe polls the operations that need it and then reads the target, in that
 // order, so that what the read shows is no older than what the polls said.
-func (e *Engine) observe(ctx context.Context, kind Kind, r *run, secrets field.Secrets) (rollout.Work, error) {
+func (e *Engine) observe(ctx context.Context, kind Kind, r *run, secrets field.Secrets) (scheduler.Work, error) {
 	scrub := scrubber{azure: kind.Azure(), run: r, secrets: secrets}
 	for _, op := range r.Polls(e.clock.Now()) {
 		receipt, err := kind.Poll(ctx, op.URL)
 		if azure.Throttle(err) != nil {
-			return rollout.Work{}, err
+			return scheduler.Work{}, err
 		} else if err != nil {
 			// The machines may still show how the operation went.
 			r.logger(ctx).Warn().Str("error", scrub.failure(ctx, err)).Msg("could not poll an operation")
@@ -134,7 +134,7 @@ func (e *Engine) unseen(ctx context.Context, r *run, cause error, secrets field.
 }
 
 // act sends saved intents one at a time, and saves what came of them.
-func (e *Engine) act(ctx context.Context, r *run, sends []*rollout.Operation, secrets field.Secrets) error {
+func (e *Engine) act(ctx context.Context, r *run, sends []*scheduler.Operation, secrets field.Secrets) error {
 	if len(sends) == 0 {
 		return nil
 	}
@@ -142,10 +142,10 @@ func (e *Engine) act(ctx context.Context, r *run, sends []*rollout.Operation, se
 	ctx = context.WithoutCancel(ctx)
 	kind := e.kinds[r.Target.Type]
 	scrub := scrubber{azure: kind.Azure(), run: r, secrets: secrets}
-	receipts := make([]rollout.Receipt, len(sends))
+	receipts := make([]scheduler.Receipt, len(sends))
 	var throttled *azure.Error
 	for i, op := range sends {
-		receipts[i] = rollout.Receipt{Status: rollout.Deferred}
+		receipts[i] = scheduler.Receipt{Status: scheduler.Deferred}
 		if throttled != nil || e.clock.Now().After(op.SendBy()) {
 			continue
 		}
@@ -168,7 +168,7 @@ func (e *Engine) act(ctx context.Context, r *run, sends []*rollout.Operation, se
 	return e.shareThrottle(ctx, r.Target, throttled)
 }
 
-func (e *Engine) saveReceipts(ctx context.Context, r *run, sends []*rollout.Operation, receipts []rollout.Receipt, throttled *azure.Error) error {
+func (e *Engine) saveReceipts(ctx context.Context, r *run, sends []*scheduler.Operation, receipts []scheduler.Receipt, throttled *azure.Error) error {
 	return untilSaved(func() error {
 		stored, err := e.loadRun(ctx, r.Name, r.Target)
 		if err != nil {

@@ -10,9 +10,9 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
-	"github.com/azroll/azroll/shared/store"
+	"github.com/azroll/azroll/shared/state/store"
 )
 
 // Submit implements [service.Service].
@@ -35,7 +35,7 @@ func (e *Engine) submit(ctx context.Context, s service.Submission, from origin) 
 			return err
 		case rec.value.Pruned:
 			return fmt.Errorf("an old rollout named %s is being pruned; try again shortly", r.Name)
-		case !rec.exists() || rec.value.Summary.State == rollout.Refused:
+		case !rec.exists() || rec.value.Summary.State == scheduler.Refused:
 		case sameContent(rec.value.Request, r):
 			if began := rec.value.Expect; s.Expect != "" && began != "" && s.Expect != began {
 				return plan.Because(plan.PlanChanged, "%s began with the plan %s, not %s", r.Name, began, s.Expect)
@@ -57,7 +57,7 @@ func (e *Engine) submit(ctx context.Context, s service.Submission, from origin) 
 		if rec.value.begin(slots); len(r.Waves) > 0 {
 			rec.value.Summary.Subject = plan.Count(len(slots), "target") + " in " + plan.Count(len(r.Waves), "wave")
 		}
-		event := rollout.Event{Kind: rollout.EventSubmitted, Message: "submitted for " + rec.value.Summary.Subject, By: s.By}
+		event := scheduler.Event{Kind: scheduler.EventSubmitted, Message: "submitted for " + rec.value.Summary.Subject, By: s.By}
 		return e.activate(ctx, rec, secrets, event)
 	})
 	if err != nil {
@@ -97,10 +97,10 @@ func sameContent(a, b request.Request) bool {
 }
 
 // activate saves a rollout that has work to do, where the timer will find it.
-func (e *Engine) activate(ctx context.Context, rec *row[record], secrets field.Secrets, event rollout.Event) error {
+func (e *Engine) activate(ctx context.Context, rec *row[record], secrets field.Secrets, event scheduler.Event) error {
 	summary := &rec.value.Summary
 	if summary.State == "" || summary.State.Ended() {
-		summary.State, summary.Reason = rollout.Queued, plan.Reason{Code: plan.Starting, Message: "about to start"}
+		summary.State, summary.Reason = scheduler.Queued, plan.Reason{Code: plan.Starting, Message: "about to start"}
 		summary.Ended = never
 	}
 	rec.value.advance()
@@ -108,11 +108,11 @@ func (e *Engine) activate(ctx context.Context, rec *row[record], secrets field.S
 	if len(secrets) > 0 {
 		writes = append(writes, write(secretsRow+summary.Name, secrets, store.Any))
 	}
-	return e.saveRecord(ctx, rec, []rollout.Event{event}, writes...)
+	return e.saveRecord(ctx, rec, []scheduler.Event{event}, writes...)
 }
 
 // saveRecord commits a rollout with its line in the list, its new events and its notifications.
-func (e *Engine) saveRecord(ctx context.Context, rec *row[record], events []rollout.Event, writes ...store.Write) error {
+func (e *Engine) saveRecord(ctx context.Context, rec *row[record], events []scheduler.Event, writes ...store.Write) error {
 	name := rec.value.Summary.Name
 	if len(events) > 0 {
 		for i := range events {

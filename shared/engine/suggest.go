@@ -6,18 +6,18 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
 // urgency ranks runs by how much their state says of what to do next.
 func urgency(r *run) int {
 	switch {
-	case r.State == rollout.Paused:
+	case r.State == scheduler.Paused:
 		return 3
 	case !r.State.Ended() && r.Released:
 		return 2
-	case r.State != rollout.Succeeded && r.Released:
+	case r.State != scheduler.Succeeded && r.Released:
 		return 1
 	}
 	return 0
@@ -26,51 +26,51 @@ func urgency(r *run) int {
 // suggest lists the commands that would move a run on.
 func suggest(r *run, deployed bool, now time.Time) []service.Suggestion {
 	var next []service.Suggestion
-	add := func(verb rollout.Verb, flags, effect string) {
-		if r.Check(rollout.Order{Verb: verb}) == nil {
+	add := func(verb scheduler.Verb, flags, effect string) {
+		if r.Check(scheduler.Order{Verb: verb}) == nil {
 			next = append(next, service.Suggestion{Command: fmt.Sprintf("azroll %s %s%s", verb, r.Name, flags), Effect: effect})
 		}
 	}
 	failed := ""
 	if stage := r.Current(); stage != nil && stage.Machines {
-		if i := slices.IndexFunc(stage.Units, func(p *rollout.Progress) bool { return p.Phase == rollout.Broken }); i >= 0 {
+		if i := slices.IndexFunc(stage.Units, func(p *scheduler.Progress) bool { return p.Phase == scheduler.Broken }); i >= 0 {
 			failed = stage.Units[i].ID
 		}
 	}
 	switch {
-	case r.State == rollout.Paused && r.Reason.Code == plan.UndoNote:
+	case r.State == scheduler.Paused && r.Reason.Code == plan.UndoNote:
 		next = append(next, service.Suggestion{Command: restoreCommand(r.Target), Effect: "put back what the note names, if its rollout is over"})
-		add(rollout.Resume, "", "go on after that, or wait again")
-		add(rollout.Cancel, "", "end it where it stands")
-	case r.State == rollout.Paused:
-		add(rollout.Resume, "", "go on")
+		add(scheduler.Resume, "", "go on after that, or wait again")
+		add(scheduler.Cancel, "", "end it where it stands")
+	case r.State == scheduler.Paused:
+		add(scheduler.Resume, "", "go on")
 		if failed != "" && r.Reason.Code != plan.BudgetExhausted { // A skipped machine is still down.
-			add(rollout.Resume, " --skip "+failed, "go on without that machine")
+			add(scheduler.Resume, " --skip "+failed, "go on without that machine")
 		}
 		if r.Reason.Code == plan.BudgetExhausted {
-			add(rollout.Resume, " --strategy max_unavailable=N", "go on with a wider budget")
+			add(scheduler.Resume, " --strategy max_unavailable=N", "go on with a wider budget")
 		}
-		if r.Reason.Code != plan.ModelChanged && r.Course == rollout.Forward {
-			add(rollout.Rollback, "", "return to the previous values")
+		if r.Reason.Code != plan.ModelChanged && r.Course == scheduler.Forward {
+			add(scheduler.Rollback, "", "return to the previous values")
 		}
-		add(rollout.Cancel, "", "end it where it stands")
-	case r.State == rollout.Partial, r.State == rollout.Cancelled, r.State == rollout.Failed:
+		add(scheduler.Cancel, "", "end it where it stands")
+	case r.State == scheduler.Partial, r.State == scheduler.Cancelled, r.State == scheduler.Failed:
 		file := ""
 		if r.HasSecrets {
 			file = " FILE"
 		}
-		add(rollout.Retry, file, "plan again and do what is left")
-		add(rollout.Rollback, "", "return to the previous values")
+		add(scheduler.Retry, file, "plan again and do what is left")
+		add(scheduler.Rollback, "", "return to the previous values")
 	case r.Reason.Code == plan.TargetLocked:
 		next = append(next, service.Suggestion{Command: "azroll status " + r.Behind, Effect: "see what the rollout ahead needs"})
-		add(rollout.Cancel, "", "leave the queue")
+		add(scheduler.Cancel, "", "leave the queue")
 	case r.Reason.Code == plan.OutsideWindow && r.Due.After(now):
 		if r.Strategy.Window != nil {
-			add(rollout.Resume, " --strategy window=none", "do without the request's window")
+			add(scheduler.Resume, " --strategy window=none", "do without the request's window")
 		}
-		add(rollout.Cancel, "", "end it where it stands")
+		add(scheduler.Cancel, "", "end it where it stands")
 	case !deployed && !r.Resting() && now.Sub(r.Due) > 2*overdueAfter:
-		add(rollout.Resume, "", "go on; no azroll process is running it")
+		add(scheduler.Resume, "", "go on; no azroll process is running it")
 	}
 	return next
 }

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/azroll/azroll/shared/azure"
-	"github.com/azroll/azroll/shared/inventory"
+	"github.com/azroll/azroll/shared/azure/inventory"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/azroll/azroll/shared/inventory"
+	"github.com/azroll/azroll/shared/azure/inventory"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/store"
+	"github.com/azroll/azroll/shared/state/store"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // A target is what azroll remembers of one between rollouts.
@@ -22,10 +22,10 @@ type target struct {
 
 	// Ended counts the runs that have ended here. The last of them was Last,
 	// which rolled Release and ended as Outcome.
-	Ended   int           `json:"ended,omitempty"`
-	Last    string        `json:"last,omitempty"`
-	Release string        `json:"release,omitempty"`
-	Outcome rollout.State `json:"outcome,omitempty"`
+	Ended   int             `json:"ended,omitempty"`
+	Last    string          `json:"last,omitempty"`
+	Release string          `json:"release,omitempty"`
+	Outcome scheduler.State `json:"outcome,omitempty"`
 	// HashVersion is that of Release.
 	HashVersion int `json:"hash_version,omitempty"`
 	// Failed holds the versions that were rolled back, and Stuck the rollout that
@@ -52,7 +52,7 @@ func (e *Engine) remember(t *target, r *run, b brief) {
 	t.Release, t.HashVersion = r.Model, plan.HashVersion
 	t.claim(r, b)
 	switch r.State {
-	case rollout.Succeeded, rollout.Partial:
+	case scheduler.Succeeded, scheduler.Partial:
 		if t.Stuck = ""; b.Origin == "" {
 			t.Failed = nil
 		}
@@ -62,14 +62,14 @@ func (e *Engine) remember(t *target, r *run, b brief) {
 		case len(asked.Set) > 0 && b.Origin == "" && t.Applied.Name != r.Name:
 			t.Applied, t.Previous = e.standing(asked), t.Applied
 		}
-	case rollout.RolledBack:
+	case scheduler.RolledBack:
 		if t.Applied.Name == r.Name {
 			t.Applied, t.Previous = t.Previous, request.Request{}
 		}
 		if t.Failed, t.Stuck = append(t.Failed, r.Pins...), ""; b.Origin == repaired && len(r.Pins) == 0 {
 			t.Stuck = r.Name
 		}
-	case rollout.Failed, rollout.Cancelled:
+	case scheduler.Failed, scheduler.Cancelled:
 		if r.Writes > 0 || b.Origin != "" {
 			t.Stuck = r.Name
 		}
@@ -99,16 +99,16 @@ func (e *Engine) inherit(ctx context.Context, applied request.Request) error {
 // rewatch brings a target's watch up to date with a run that has ended on it.
 func (e *Engine) rewatch(ctx context.Context, s slot, rec *record) error {
 	state := s.Report.State
-	if state == rollout.Refused || !s.Report.Released {
+	if state == scheduler.Refused || !s.Report.Released {
 		return nil
 	}
-	asked, done := rec.Request.For(s.Wave, s.Target), state == rollout.Succeeded || state == rollout.Partial
+	asked, done := rec.Request.For(s.Wave, s.Target), state == scheduler.Succeeded || state == scheduler.Partial
 	if done && asked.RenameTo != "" {
 		if err := e.inherit(ctx, e.standing(asked)); err != nil {
 			return err
 		}
 	}
-	if done && (asked.Action == request.Delete || asked.RenameTo != "") || state == rollout.RolledBack && asked.Action == request.Create {
+	if done && (asked.Action == request.Delete || asked.RenameTo != "") || state == scheduler.RolledBack && asked.Action == request.Create {
 		return e.forget(ctx, s.Target)
 	}
 	return e.changeWatch(ctx, s.Target, func(w *watch) bool {
@@ -116,7 +116,7 @@ func (e *Engine) rewatch(ctx context.Context, s slot, rec *record) error {
 		if done && rec.Origin == "" {
 			w.Repairs = nil // A person has settled the dispute with the other writer.
 		}
-		if state == rollout.Succeeded && asked.Action != request.Restore {
+		if state == scheduler.Succeeded && asked.Action != request.Restore {
 			w.Drift.Findings, w.Drift.Checked, w.Drift.ChangedBy, w.Drift.Repair = nil, e.clock.Now(), "", ""
 		}
 		return true

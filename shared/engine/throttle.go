@@ -9,7 +9,7 @@ import (
 
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // A throttle is what the runs in a subscription share of its rate limits.
@@ -27,7 +27,7 @@ func (e *Engine) loadThrottle(ctx context.Context, subscription string) (*row[th
 // waiting reports whether a wait that Azure asked for is still on. One that ends
 // later than any can, as after a worker's clock was wrong, is void.
 func waiting(until, now time.Time) bool {
-	return now.Before(until) && until.Sub(now) <= 2*rollout.LongestWait
+	return now.Before(until) && until.Sub(now) <= 2*scheduler.LongestWait
 }
 
 func (t throttle) sharers(of resource.Type) int {

@@ -10,7 +10,7 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -38,18 +38,18 @@ func (e *Engine) List(ctx context.Context) ([]service.Summary, error) {
 }
 
 // History implements [service.Service].
-func (e *Engine) History(ctx context.Context, name string) ([]rollout.Event, error) {
+func (e *Engine) History(ctx context.Context, name string) ([]scheduler.Event, error) {
 	rec, err := e.loadRecord(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	var history []rollout.Event
+	var history []scheduler.Event
 	for _, id := range append([]resource.ID{{}}, rec.value.targets()...) {
 		partition := rollouts
 		if id.Type != "" {
 			partition = targetPart(id)
 		}
-		rows, err := loadAll[[]rollout.Event](ctx, e.store, partition, eventRows(name, id))
+		rows, err := loadAll[[]scheduler.Event](ctx, e.store, partition, eventRows(name, id))
 		if err != nil {
 			return nil, err
 		}
@@ -57,7 +57,7 @@ func (e *Engine) History(ctx context.Context, name string) ([]rollout.Event, err
 			history = append(history, r.value...)
 		}
 	}
-	slices.SortStableFunc(history, func(a, b rollout.Event) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(history, func(a, b scheduler.Event) int { return a.Time.Compare(b.Time) })
 	return history, nil
 }
 
@@ -106,10 +106,10 @@ func (e *Engine) Status(ctx context.Context, name string) (service.Rollout, erro
 			{Command: "azroll cancel " + name, Effect: "end it where it stands"},
 		}
 	}
-	if telling != nil && (view.Gate == nil || view.State == rollout.Paused) && telling.State.Ended() == view.State.Ended() {
+	if telling != nil && (view.Gate == nil || view.State == scheduler.Paused) && telling.State.Ended() == view.State.Ended() {
 		view.Next = suggest(telling, rec.Deployed, view.Now)
 	}
-	if view.Next == nil && view.State.Ended() && view.State != rollout.Succeeded && slices.ContainsFunc(rec.Slots, slot.kept) && len(rec.Slots) > 1 {
+	if view.Next == nil && view.State.Ended() && view.State != scheduler.Succeeded && slices.ContainsFunc(rec.Slots, slot.kept) && len(rec.Slots) > 1 {
 		view.Next = []service.Suggestion{{Command: "azroll rollback " + name, Effect: "also undo the targets that kept the change"}}
 	}
 	return view, nil
@@ -162,8 +162,8 @@ func viewRun(r *run, now time.Time) service.Target {
 	}
 	for _, m := range t.Machines {
 		switch m.Phase {
-		case rollout.Unchanged:
-		case rollout.Done, rollout.Skipped, rollout.Broken:
+		case scheduler.Unchanged:
+		case scheduler.Done, scheduler.Skipped, scheduler.Broken:
 			t.Finished++
 			t.Total++
 		default:
@@ -174,12 +174,12 @@ func viewRun(r *run, now time.Time) service.Target {
 }
 
 func plannedMachine(m plan.Machine) service.Machine {
-	shown := service.Machine{ID: m.ID, Zone: m.Zone, Phase: rollout.Pending}
+	shown := service.Machine{ID: m.ID, Zone: m.Zone, Phase: scheduler.Pending}
 	switch {
 	case m.Skipped:
-		shown.Phase, shown.Detail = rollout.Skipped, m.Why
+		shown.Phase, shown.Detail = scheduler.Skipped, m.Why
 	case m.Action == field.None:
-		shown.Phase = rollout.Unchanged
+		shown.Phase = scheduler.Unchanged
 	}
 	return shown
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // A Kind is what an event is about.
@@ -32,10 +32,10 @@ type Event struct {
 
 // Data is what an event says. Any of its text may be a user's.
 type Data struct {
-	Rollout string        `json:"rollout,omitempty"`
-	State   rollout.State `json:"state,omitempty"`
-	Code    plan.Code     `json:"reason_code,omitempty"`
-	Message string        `json:"reason"`
+	Rollout string          `json:"rollout,omitempty"`
+	State   scheduler.State `json:"state,omitempty"`
+	Code    plan.Code       `json:"reason_code,omitempty"`
+	Message string          `json:"reason"`
 	// Subject names the targets in a few words.
 	Subject string `json:"subject,omitempty"`
 	// By is who submitted the rollout, or who last wrote to the drifted target.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // mostText keeps a field within Slack's limits even if all of it needs escaping.
@@ -128,7 +128,7 @@ func (e Event) color() string {
 		return "Default"
 	case e.Kind != Ended:
 		return "Warning"
-	case e.Data.State == rollout.Succeeded:
+	case e.Data.State == scheduler.Succeeded:
 		return "Good"
 	}
 	return "Attention"

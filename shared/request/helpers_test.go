@@ -7,9 +7,9 @@ import (
 	"testing/fstest"
 
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/kind/scaleset"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/scaleset"
 )
 
 const (

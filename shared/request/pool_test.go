@@ -6,10 +6,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/azroll/azroll/shared/nodepool"
+	"github.com/azroll/azroll/shared/kind/nodepool"
+	"github.com/azroll/azroll/shared/kind/scaleset"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/scaleset"
 )
 
 var poolParser = request.Parser{Tables: request.Tables{resource.ScaleSet: scaleset.Fields, resource.NodePool: nodepool.Fields}}

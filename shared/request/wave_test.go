@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
 )

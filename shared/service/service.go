@@ -8,7 +8,7 @@ import (
 
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // A Service plans, starts, reports on and steers rollouts. A call that is
@@ -24,7 +24,7 @@ type Service interface {
 	List(ctx context.Context) ([]Summary, error)
 	Status(ctx context.Context, name string) (Rollout, error)
 	// History returns a rollout's events, oldest first.
-	History(ctx context.Context, name string) ([]rollout.Event, error)
+	History(ctx context.Context, name string) ([]scheduler.Event, error)
 	Steer(ctx context.Context, name string, s Steering) (Rollout, error)
 	// Drift compares targets with requests or, given none, with their last applied
 	// ones. It returns every target that it checked.
@@ -44,7 +44,7 @@ type Submission struct {
 
 // Steering is an operator's order to a rollout.
 type Steering struct {
-	Verb rollout.Verb
+	Verb scheduler.Verb
 	// Skip, with resume, names machines to leave as they are.
 	Skip []string
 	// Strategy, with resume, holds KEY=VALUE changes to the strategy.

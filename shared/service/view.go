@@ -6,13 +6,13 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // A Summary is a rollout's line in a list.
 type Summary struct {
-	Name  string        `json:"name"`
-	State rollout.State `json:"state"`
+	Name  string          `json:"name"`
+	State scheduler.State `json:"state"`
 	// Reason says what the rollout is doing or waiting for, or how it ended.
 	plan.Reason
 	// NeedsPerson is true while it is paused or waits for an approval.
@@ -49,12 +49,12 @@ type Suggestion struct {
 
 // A Target is a rollout's run on one target.
 type Target struct {
-	ID    resource.ID   `json:"id"`
-	State rollout.State `json:"state"`
+	ID    resource.ID     `json:"id"`
+	State scheduler.State `json:"state"`
 	plan.Reason
 	Wave string `json:"wave,omitempty"`
 	// Capacity is how many machines were up over time, against the budget.
-	Capacity []rollout.Sample `json:"capacity,omitempty"`
+	Capacity []scheduler.Sample `json:"capacity,omitempty"`
 	// Stage is the part of the work that is under way, in words.
 	Stage string `json:"stage,omitempty"`
 	// Plan is nil until the run has made it.
@@ -71,9 +71,9 @@ type Target struct {
 
 // A Machine is one instance, VM or node of a target.
 type Machine struct {
-	ID    string        `json:"id"`
-	Zone  string        `json:"zone,omitempty"`
-	Phase rollout.Phase `json:"phase"`
+	ID    string          `json:"id"`
+	Zone  string          `json:"zone,omitempty"`
+	Phase scheduler.Phase `json:"phase"`
 	// Down is true while it is unhealthy or mid-change.
 	Down bool `json:"down,omitempty"`
 	// Detail is the action under way, or why it is down, skipped or failed.

@@ -5,13 +5,13 @@ import (
 
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // A Wave is a group of a rollout's targets, which name it.
 type Wave struct {
-	Name  string        `json:"name"`
-	State rollout.State `json:"state"`
+	Name  string          `json:"name"`
+	State scheduler.State `json:"state"`
 	plan.Reason
 	MaxParallel int              `json:"max_parallel"`
 	Bake        request.Duration `json:"bake,omitempty"`

@@ -12,7 +12,7 @@ import (
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/queue/servicebus"
-	"github.com/azroll/azroll/shared/store/table"
+	"github.com/azroll/azroll/shared/state/store/table"
 )
 
 // A Sender sends to the controller's queue until it is closed.

@@ -12,7 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 
 	"github.com/azroll/azroll/shared/queue"
-	"github.com/azroll/azroll/shared/store"
+	"github.com/azroll/azroll/shared/state/store"
 )
 
 // login gives a token of its own, or fails.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/azure"
-	"github.com/azroll/azroll/shared/clock"
+	"github.com/azroll/azroll/shared/base/clock"
 	"github.com/azroll/azroll/shared/queue"
 )
 

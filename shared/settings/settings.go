@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/azroll/azroll/shared/clock"
+	"github.com/azroll/azroll/shared/base/clock"
 	"github.com/azroll/azroll/shared/notify"
 )
 

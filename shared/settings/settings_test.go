@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/azroll/azroll/shared/clock"
+	"github.com/azroll/azroll/shared/base/clock"
 )
 
 type env map[string]string

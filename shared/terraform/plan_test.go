@@ -11,12 +11,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/azroll/azroll/shared/field"
-	"github.com/azroll/azroll/shared/nodepool"
+	"github.com/azroll/azroll/shared/kind/nodepool"
+	"github.com/azroll/azroll/shared/kind/scaleset"
+	"github.com/azroll/azroll/shared/kind/vm"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/scaleset"
 	"github.com/azroll/azroll/shared/terraform"
-	"github.com/azroll/azroll/shared/vm"
 )
 
 var tables = request.Tables{resource.ScaleSet: scaleset.Fields, resource.VM: vm.Fields, resource.NodePool: nodepool.Fields}

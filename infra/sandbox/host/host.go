@@ -15,7 +15,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/azroll/azroll/shared/clock"
+	"github.com/azroll/azroll/shared/base/clock"
 )
 
 // A Host runs an app's triggers.

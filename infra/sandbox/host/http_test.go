@@ -12,7 +12,7 @@ import (
 
 	"github.com/azroll/azroll"
 	"github.com/azroll/azroll/infra/sandbox/host"
-	"github.com/azroll/azroll/shared/clock"
+	"github.com/azroll/azroll/shared/base/clock"
 )
 
 // echo answers with what reached it.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/infra/sandbox/host"
-	"github.com/azroll/azroll/shared/clock"
+	"github.com/azroll/azroll/shared/base/clock"
 	"github.com/azroll/azroll/shared/queue"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/azroll/azroll/handlers"
 	"github.com/azroll/azroll/infra/sandbox/host"
-	"github.com/azroll/azroll/shared/auth"
+	"github.com/azroll/azroll/shared/service/auth"
 )
 
 // eventsApp is the part of the function app that takes events.

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/azroll/azroll/shared/queue"
-	"github.com/azroll/azroll/shared/store"
+	"github.com/azroll/azroll/shared/state/store"
 )
 
 // A Hook wraps each call that the engine makes to the outside. It runs do to

@@ -16,7 +16,7 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -48,7 +48,7 @@ const Approver = "the simulation"
 type Result struct {
 	Plan    plan.Plan
 	Rollout service.Rollout
-	History []rollout.Event
+	History []scheduler.Event
 	// Score is the simulator's own count of the harm done.
 	Score cloud.Score
 	// Workloads are those of the targets' clusters.
@@ -85,10 +85,10 @@ func (w *World) Apply(ctx context.Context, r request.Request) (Result, error) {
 	if result.Rollout, err = w.RunToRest(ctx, r.Name); err != nil {
 		return result, err
 	}
-	for w.approve && result.Rollout.Gate != nil && result.Rollout.State == rollout.Waiting {
+	for w.approve && result.Rollout.Gate != nil && result.Rollout.State == scheduler.Waiting {
 		gate := *result.Rollout.Gate
 		result.Approved = append(result.Approved, gate)
-		if _, err = w.Service.Steer(ctx, r.Name, service.Steering{Verb: rollout.Approve, Digest: gate.Digest, By: Approver}); err != nil {
+		if _, err = w.Service.Steer(ctx, r.Name, service.Steering{Verb: scheduler.Approve, Digest: gate.Digest, By: Approver}); err != nil {
 			return result, err
 		}
 		if result.Rollout, err = w.RunToRest(ctx, r.Name); err != nil {

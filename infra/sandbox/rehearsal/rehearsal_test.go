@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/infra/sandbox/cloud"
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 var (
@@ -31,7 +31,7 @@ func TestRun(t *testing.T) {
 	must(t, err)
 	result, err := Run(t.Context(), options, r)
 	must(t, err)
-	if result.Rollout.State != rollout.Succeeded || result.Score.Reboots != 2 || result.Plan.Empty() || len(result.History) == 0 {
+	if result.Rollout.State != scheduler.Succeeded || result.Score.Reboots != 2 || result.Plan.Empty() || len(result.History) == 0 {
 		t.Errorf("want a plan, a history and two reboots, got %+v", result)
 	}
 	if took := result.Rollout.Ended.Sub(Epoch); result.Elapsed != took {
@@ -42,7 +42,7 @@ func TestRun(t *testing.T) {
 	deployed.Deployed = true
 	result, err = Run(t.Context(), deployed, r)
 	must(t, err)
-	if result.Rollout.State != rollout.Refused {
+	if result.Rollout.State != scheduler.Refused {
 		t.Errorf("on an untagged set the controller's rollout is %s, want refused", result.Rollout.State)
 	}
 }
@@ -59,7 +59,7 @@ func TestACrashStopsAllCallsUntilTheMessageComesAgain(t *testing.T) {
 		}
 		view, err := w.RunToRest(t.Context(), "resize")
 		must(t, err)
-		if view.State != rollout.Succeeded {
+		if view.State != scheduler.Succeeded {
 			t.Errorf("%s the first commit: the rollout is %s", when, view.State)
 		}
 	}

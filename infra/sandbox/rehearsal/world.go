@@ -11,15 +11,15 @@ import (
 
 	"github.com/azroll/azroll/infra/sandbox/cloud"
 	"github.com/azroll/azroll/shared/azure"
-	"github.com/azroll/azroll/shared/clock"
+	"github.com/azroll/azroll/shared/azure/inventory"
+	"github.com/azroll/azroll/shared/base/clock"
 	"github.com/azroll/azroll/shared/engine"
-	"github.com/azroll/azroll/shared/inventory"
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/notify"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/service"
-	"github.com/azroll/azroll/shared/store"
-	"github.com/azroll/azroll/shared/store/memory"
+	"github.com/azroll/azroll/shared/state/store"
+	"github.com/azroll/azroll/shared/state/store/memory"
 )
 
 // A World is an engine with a simulated Azure, a store, a queue and a timer.

@@ -12,10 +12,10 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/azroll/azroll/infra/peers"
-	"github.com/azroll/azroll/shared/clock"
+	"github.com/azroll/azroll/shared/base/clock"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/queue/servicebus"
+	"github.com/azroll/azroll/test/peers"
 )
 
 func connect(t *testing.T, connectionString string, clk clock.Clock) *servicebus.Sender {

@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/azroll/azroll/cmd/azroll/internal/render"
+	"github.com/azroll/azroll/shared/base/shell"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
-	"github.com/azroll/azroll/shared/shell"
 )
 
 type applyOptions struct {
@@ -78,7 +78,7 @@ func (a *app) apply(ctx context.Context, r request.Request, o applyOptions) erro
 	if err != nil && !errors.Is(err, service.ErrNotFound) {
 		return err
 	}
-	again := err == nil && known.State != rollout.Refused
+	again := err == nil && known.State != scheduler.Refused
 	// The name may also have the history of a refusal, which is no news either.
 	f, err := a.follower(ctx, b, r.Name)
 	if err != nil {
@@ -141,13 +141,13 @@ func (a *app) agree(ctx context.Context, b backend, r request.Request, o applyOp
 // of apply has one shape.
 func refusal(b backend, r request.Request, p plan.Plan, reason *plan.Reason) service.Rollout {
 	view := service.Rollout{
-		Summary: service.Summary{Name: r.Name, State: rollout.Refused, Reason: *reason, Subject: subject(r)},
+		Summary: service.Summary{Name: r.Name, State: scheduler.Refused, Reason: *reason, Subject: subject(r)},
 		AtRest:  true,
 		Now:     b.clock.Now(),
 	}
 	for _, t := range p.Targets {
 		view.Targets = append(view.Targets, service.Target{
-			ID: t.ID, Wave: t.Wave, State: rollout.Refused, Reason: *reason, Plan: &t, Machines: []service.Machine{},
+			ID: t.ID, Wave: t.Wave, State: scheduler.Refused, Reason: *reason, Plan: &t, Machines: []service.Machine{},
 		})
 	}
 	return view

@@ -7,7 +7,7 @@ import (
 
 	"github.com/azroll/azroll/cmd/azroll/internal/render"
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -36,7 +36,7 @@ Rollout.Approver, and cannot approve what you submitted.`,
 		if err := a.confirmApproval(ctx, o); err != nil {
 			return err
 		}
-		return a.steer(ctx, b, name, service.Steering{Verb: rollout.Approve, Digest: view.Gate.Digest})
+		return a.steer(ctx, b, name, service.Steering{Verb: scheduler.Approve, Digest: view.Gate.Digest})
 	})
 	o.register(cmd)
 	return cmd

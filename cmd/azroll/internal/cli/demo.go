@@ -13,7 +13,7 @@ import (
 	"github.com/azroll/azroll/infra/sandbox/cloud"
 	"github.com/azroll/azroll/infra/sandbox/rehearsal"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 const (
@@ -25,13 +25,13 @@ const (
 // An act is one example request, and how it must end.
 type act struct {
 	title, file string
-	want        rollout.State
+	want        scheduler.State
 }
 
 var acts = []act{
-	{"A new image rolls out", "image.yaml", rollout.Succeeded},
-	{"A bad release is caught at the canary", "bad-image.yaml", rollout.RolledBack},
-	{"An AKS pool is rebuilt at a new size, and keeps its pods running", "pool-resize.yaml", rollout.Succeeded},
+	{"A new image rolls out", "image.yaml", scheduler.Succeeded},
+	{"A bad release is caught at the canary", "bad-image.yaml", scheduler.RolledBack},
+	{"An AKS pool is rebuilt at a new size, and keeps its pods running", "pool-resize.yaml", scheduler.Succeeded},
 }
 
 type demonstration struct {

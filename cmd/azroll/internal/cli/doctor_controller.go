@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/azroll/azroll/shared/api"
-	"github.com/azroll/azroll/shared/auth"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/service/api"
+	"github.com/azroll/azroll/shared/service/auth"
 	"github.com/azroll/azroll/shared/settings"
 )
 

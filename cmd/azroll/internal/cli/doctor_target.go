@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/azroll/azroll/shared/base/shell"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/service"
-	"github.com/azroll/azroll/shared/shell"
 )
 
 // probes returns the requests whose plans show the rights and tags on a target,

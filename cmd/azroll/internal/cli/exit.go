@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/azroll/azroll/cmd/azroll/internal/render"
-	"github.com/azroll/azroll/shared/auth"
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/service/auth"
 )
 
 // An exitCode, as an error, ends a command that has already shown its result.
@@ -31,15 +31,15 @@ const (
 func (c exitCode) Error() string { return "exit code " + strconv.Itoa(int(c)) }
 
 // outcome is the result of a command that ends with a rollout in this state.
-func outcome(s rollout.State) error {
+func outcome(s scheduler.State) error {
 	switch s {
-	case rollout.Succeeded:
+	case scheduler.Succeeded:
 		return nil
-	case rollout.Refused:
+	case scheduler.Refused:
 		return exitRefused
-	case rollout.RolledBack, rollout.Stopped, rollout.Failed, rollout.Cancelled:
+	case scheduler.RolledBack, scheduler.Stopped, scheduler.Failed, scheduler.Cancelled:
 		return exitUnsuccessful
-	case rollout.Partial:
+	case scheduler.Partial:
 		return exitPartial
 	default:
 		return exitUnfinished

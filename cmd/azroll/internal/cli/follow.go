@@ -8,7 +8,7 @@ import (
 
 	"github.com/azroll/azroll/cmd/azroll/internal/live"
 	"github.com/azroll/azroll/cmd/azroll/internal/render"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -27,7 +27,7 @@ type follower struct {
 	app     *app
 	backend backend
 	name    string
-	seen    map[rollout.Event]bool
+	seen    map[scheduler.Event]bool
 	// display is nil unless progress is live.
 	display *live.Display
 	// frame draws the progress that was last seen.
@@ -177,11 +177,11 @@ func (f *follower) look(ctx context.Context) (service.Rollout, error) {
 
 // news returns the events that it has not been given before. It cannot go by
 // position, since the events of several targets are merged by time.
-func (f *follower) news(history []rollout.Event) []rollout.Event {
+func (f *follower) news(history []scheduler.Event) []scheduler.Event {
 	if f.seen == nil {
-		f.seen = map[rollout.Event]bool{}
+		f.seen = map[scheduler.Event]bool{}
 	}
-	var news []rollout.Event
+	var news []scheduler.Event
 	for _, e := range history {
 		if e.Time = e.Time.UTC(); !f.seen[e] {
 			f.seen[e], news = true, append(news, e)

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/azroll/azroll/cmd/azroll/internal/render"
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/base/shell"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/shell"
 	"github.com/azroll/azroll/shared/terraform"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/azroll/azroll/cmd/azroll/internal/render"
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
 )

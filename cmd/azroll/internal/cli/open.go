@@ -3,14 +3,14 @@ package cli
 import (
 	"context"
 
-	"github.com/azroll/azroll/shared/api"
-	"github.com/azroll/azroll/shared/clock"
-	"github.com/azroll/azroll/shared/embedded"
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/base/clock"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/service/api"
+	"github.com/azroll/azroll/shared/service/embedded"
 	"github.com/azroll/azroll/shared/settings"
-	"github.com/azroll/azroll/shared/store"
-	"github.com/azroll/azroll/shared/store/sqlite"
+	"github.com/azroll/azroll/shared/state/store"
+	"github.com/azroll/azroll/shared/state/store/sqlite"
 )
 
 // A backend is where rollouts run.

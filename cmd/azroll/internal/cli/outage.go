@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/cmd/azroll/internal/render"
-	"github.com/azroll/azroll/shared/auth"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/service/auth"
 	"github.com/azroll/azroll/shared/settings"
 )
 

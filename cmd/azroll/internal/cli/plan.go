@@ -7,7 +7,7 @@ import (
 
 	"github.com/azroll/azroll/cmd/azroll/internal/render"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 )
 
 func (a *app) planCommand() *cobra.Command {
@@ -29,7 +29,7 @@ It only reads. FILE may be - for standard input.`,
 			return err
 		}
 		// The plan stands even if the name cannot be looked up.
-		if known, err := b.Status(ctx, r.Name); err == nil && known.State != rollout.Refused {
+		if known, err := b.Status(ctx, r.Name); err == nil && known.State != scheduler.Refused {
 			a.say("A rollout named %s exists, in the state %s. `azroll apply` will show that one, or refuse the name if this request differs.", r.Name, known.State)
 			a.skipLine()
 		}

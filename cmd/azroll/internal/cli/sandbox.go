@@ -14,9 +14,9 @@ import (
 	"github.com/azroll/azroll/examples"
 	"github.com/azroll/azroll/infra/sandbox"
 	"github.com/azroll/azroll/infra/sandbox/cloud"
-	"github.com/azroll/azroll/shared/auth"
+	"github.com/azroll/azroll/shared/base/shell"
 	"github.com/azroll/azroll/shared/service"
-	"github.com/azroll/azroll/shared/shell"
+	"github.com/azroll/azroll/shared/service/auth"
 )
 
 // A serving tells a client how to reach the sandbox.

@@ -19,19 +19,19 @@ import (
 	"github.com/azroll/azroll/infra/sandbox/rehearsal"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
-	"github.com/azroll/azroll/shared/web"
+	"github.com/azroll/azroll/shared/service/web"
 )
 
 // A simulation is a rollout's document with what only the simulator knows.
 type simulation struct {
 	service.Rollout
-	Simulated bool             `json:"simulated"`
-	Elapsed   request.Duration `json:"elapsed"`
-	Score     cloud.Score      `json:"score"`
-	Workloads []cloud.Workload `json:"workloads,omitempty"`
-	History   []rollout.Event  `json:"history,omitempty"`
+	Simulated bool              `json:"simulated"`
+	Elapsed   request.Duration  `json:"elapsed"`
+	Score     cloud.Score       `json:"score"`
+	Workloads []cloud.Workload  `json:"workloads,omitempty"`
+	History   []scheduler.Event `json:"history,omitempty"`
 	// Caveats say where a real rollout would differ.
 	Caveats []string `json:"caveats,omitempty"`
 }
@@ -139,7 +139,7 @@ func dropAlerts(r *request.Request) (had bool) {
 	return had
 }
 
-func writeReport(path string, r service.Rollout, history []rollout.Event) error {
+func writeReport(path string, r service.Rollout, history []scheduler.Event) error {
 	var page bytes.Buffer
 	if err := web.Report(&page, r, history); err != nil {
 		return err

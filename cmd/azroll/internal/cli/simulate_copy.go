@@ -11,7 +11,7 @@ import (
 
 	"github.com/azroll/azroll/infra/sandbox/cloud"
 	"github.com/azroll/azroll/shared/field"
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/settings"
 )

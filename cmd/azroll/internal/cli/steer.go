@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
 func (a *app) pauseCommand() *cobra.Command {
-	cmd := a.steerCommand(&service.Steering{Verb: rollout.Pause}, "Start nothing new; what is under way finishes")
+	cmd := a.steerCommand(&service.Steering{Verb: scheduler.Pause}, "Start nothing new; what is under way finishes")
 	cmd.Long = `Start nothing new, and wait until what is under way has finished. The target
 stays locked until resume, rollback or cancel. A pause that works exits with 5.`
 	cmd.SuggestFor = []string{"stop", "halt"}
@@ -18,7 +18,7 @@ stays locked until resume, rollback or cancel. A pause that works exits with 5.`
 }
 
 func (a *app) cancelCommand() *cobra.Command {
-	cmd := a.steerCommand(&service.Steering{Verb: rollout.Cancel}, "End a rollout where it stands")
+	cmd := a.steerCommand(&service.Steering{Verb: scheduler.Cancel}, "End a rollout where it stands")
 	cmd.Long = `End a rollout where it stands, and restore what it had suspended. Machines keep
 the values that they have: rollback undoes the change, and retry finishes it.
 A cancel that works exits with 4.`
@@ -27,7 +27,7 @@ A cancel that works exits with 4.`
 }
 
 func (a *app) rollbackCommand() *cobra.Command {
-	cmd := a.steerCommand(&service.Steering{Verb: rollout.Rollback}, "Return to the previous values, also after success")
+	cmd := a.steerCommand(&service.Steering{Verb: scheduler.Rollback}, "Return to the previous values, also after success")
 	cmd.Long = `Return to the previous values, also after success. It starts at once, without
 asking, and waits for no window or approval, unless it deletes a target that the
 rollout created. A rollback that works exits with 4.`
@@ -36,7 +36,7 @@ rollout created. A rollback that works exits with 4.`
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	order := &service.Steering{Verb: rollout.Resume}
+	order := &service.Steering{Verb: scheduler.Resume}
 	cmd := a.steerCommand(order, "Go on with a paused rollout")
 	cmd.Long = `Go on with a rollout that is paused or was interrupted, or change the strategy
 of one that waits. The limits in the owner's tags still hold, and a plan that
@@ -50,7 +50,7 @@ needed an approval needs a new one for a new strategy.`
 }
 
 func (a *app) retryCommand() *cobra.Command {
-	order := &service.Steering{Verb: rollout.Retry}
+	order := &service.Steering{Verb: scheduler.Retry}
 	cmd := a.steerCommand(order, "Plan an ended rollout again and do what is left")
 	cmd.Use += " [FILE]"
 	cmd.Long = `Plan an ended rollout again and do what is left. azroll forgets inline secrets
@@ -94,8 +94,8 @@ func (a *app) steer(ctx context.Context, b backend, name string, order service.S
 	}
 	// A pause or a cancel is finished by repeating it; resume would undo it.
 	carryOn := order.Verb
-	if carryOn == rollout.Retry || carryOn == rollout.Approve {
-		carryOn = rollout.Resume
+	if carryOn == scheduler.Retry || carryOn == scheduler.Approve {
+		carryOn = scheduler.Resume
 	}
 	return f.run(ctx, "azroll "+string(carryOn)+" "+name)
 }

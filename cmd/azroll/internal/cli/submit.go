@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/azroll/azroll/cmd/azroll/internal/render"
-	"github.com/azroll/azroll/shared/kinds"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 	"github.com/azroll/azroll/shared/settings"
 )
@@ -83,7 +83,7 @@ func submitToAPI(ctx context.Context, s settings.Settings, r request.Request) (r
 		return receipt{}, err
 	}
 	view, err := b.Submit(ctx, service.Submission{Request: r})
-	if err == nil && view.State == rollout.Refused {
+	if err == nil && view.State == scheduler.Refused {
 		err = &view.Reason
 	}
 	return receipt{Controller: s.Controller}, err

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/azroll/azroll/cmd/azroll/internal/render"
-	"github.com/azroll/azroll/shared/api"
-	"github.com/azroll/azroll/shared/auth"
 	"github.com/azroll/azroll/shared/service"
-	"github.com/azroll/azroll/shared/web"
+	"github.com/azroll/azroll/shared/service/api"
+	"github.com/azroll/azroll/shared/service/auth"
+	"github.com/azroll/azroll/shared/service/web"
 )
 
 // A showing tells a client where the page is.

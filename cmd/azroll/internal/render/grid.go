@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -41,19 +41,19 @@ var looks = [...]struct {
 
 func cellOf(m service.Machine) cell {
 	switch {
-	case m.Phase == rollout.Broken:
+	case m.Phase == scheduler.Broken:
 		return failedCell
-	case m.Phase == rollout.Acting:
+	case m.Phase == scheduler.Acting:
 		return actingCell
-	case m.Phase == rollout.Verifying:
+	case m.Phase == scheduler.Verifying:
 		return verifyingCell
 	case m.Down:
 		return downCell
-	case m.Phase == rollout.Skipped:
+	case m.Phase == scheduler.Skipped:
 		return skippedCell
-	case m.Phase == rollout.Done:
+	case m.Phase == scheduler.Done:
 		return doneCell
-	case m.Phase == rollout.Unchanged:
+	case m.Phase == scheduler.Unchanged:
 		return unchangedCell
 	default:
 		return pendingCell
@@ -138,7 +138,7 @@ func doneLabel(t service.Target) string {
 		return "deleted"
 	case action == request.Create:
 		return "healthy"
-	case t.State == rollout.RollingBack || t.State == rollout.RolledBack:
+	case t.State == scheduler.RollingBack || t.State == scheduler.RolledBack:
 		return "restored"
 	}
 	return looks[doneCell].label

@@ -14,7 +14,7 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -32,21 +32,21 @@ func equal(t *testing.T, got, want string) {
 
 // running returns a rollout of n machines in three zones, with the phases given
 // to the first of them.
-func running(n int, phases ...rollout.Phase) service.Rollout {
-	target := service.Target{ID: web, State: rollout.Running, Total: n, TimeLeft: request.Duration(754 * time.Second)}
+func running(n int, phases ...scheduler.Phase) service.Rollout {
+	target := service.Target{ID: web, State: scheduler.Running, Total: n, TimeLeft: request.Duration(754 * time.Second)}
 	for i := range n {
-		m := service.Machine{ID: strconv.Itoa(i), Zone: strconv.Itoa(i%3 + 1), Phase: rollout.Pending}
+		m := service.Machine{ID: strconv.Itoa(i), Zone: strconv.Itoa(i%3 + 1), Phase: scheduler.Pending}
 		if i < len(phases) {
 			m.Phase = phases[i]
 		}
-		if m.Phase == rollout.Done {
+		if m.Phase == scheduler.Done {
 			target.Finished++
 		}
 		target.Machines = append(target.Machines, m)
 	}
 	return service.Rollout{
 		Summary: service.Summary{
-			Name: "web-image", State: rollout.Running, Subject: "prod/web", Submitted: start,
+			Name: "web-image", State: scheduler.Running, Subject: "prod/web", Submitted: start,
 			Reason: plan.Reason{Message: "Waiting for instance 4 to prove healthy."},
 		},
 		Targets: []service.Target{target}, Now: start.Add(95 * time.Second),
@@ -108,9 +108,9 @@ Digest    abc123
 }
 
 func TestFrameIsLegibleWithoutColour(t *testing.T) {
-	r := running(12, rollout.Done, rollout.Done, rollout.Done, rollout.Acting, rollout.Verifying, rollout.Broken, rollout.Skipped)
+	r := running(12, scheduler.Done, scheduler.Done, scheduler.Done, scheduler.Acting, scheduler.Verifying, scheduler.Broken, scheduler.Skipped)
 	r.Targets[0].Machines[11].Down = true
-	events := []rollout.Event{{Time: start, Message: "Submitted.", By: "ops"}}
+	events := []scheduler.Event{{Time: start, Message: "Submitted.", By: "ops"}}
 	equal(t, Screen{Width: 60, Height: 24}.Frame(r, events), `
 web-image  running  prod/web, 1m35s so far
 Waiting for instance 4 to prove healthy.
@@ -132,7 +132,7 @@ func TestFrameFitsTheScreenAndHidesNoFailure(t *testing.T) {
 		s := Screen{Width: rapid.IntRange(40, 200).Draw(t, "width"), Height: rapid.IntRange(14, 60).Draw(t, "height"), Colour: true}
 		r := running(rapid.IntRange(1, 1000).Draw(t, "machines"))
 		machines := r.Targets[0].Machines
-		machines[rapid.IntRange(0, len(machines)-1).Draw(t, "failed")].Phase = rollout.Broken
+		machines[rapid.IntRange(0, len(machines)-1).Draw(t, "failed")].Phase = scheduler.Broken
 		frame := s.Frame(r, nil)
 		if width, height := lipgloss.Size(frame); width > s.Width || height > s.Height {
 			t.Fatalf("the frame is %dx%d:\n%s", width, height, frame)
@@ -144,17 +144,17 @@ func TestFrameFitsTheScreenAndHidesNoFailure(t *testing.T) {
 }
 
 func TestFrameKeepsTheNewestEvent(t *testing.T) {
-	long := rollout.Event{Message: strings.Repeat("word ", 100)}
-	frame := Screen{Width: 80, Height: 24}.Frame(running(1000), []rollout.Event{long, long, long, {Message: "newest"}})
+	long := scheduler.Event{Message: strings.Repeat("word ", 100)}
+	frame := Screen{Width: 80, Height: 24}.Frame(running(1000), []scheduler.Event{long, long, long, {Message: "newest"}})
 	if !strings.HasSuffix(frame, "newest\n") {
 		t.Errorf("the newest event is missing:\n%s", frame)
 	}
 }
 
 func TestHeldUpRolloutSaysWhatToDo(t *testing.T) {
-	r := running(3, rollout.Broken)
-	r.State, r.Message, r.AtRest = rollout.Paused, "Instance 0 failed.", true
-	r.Targets[0].State, r.Targets[0].Machines[0].Detail = rollout.Paused, "unhealthy for 10m"
+	r := running(3, scheduler.Broken)
+	r.State, r.Message, r.AtRest = scheduler.Paused, "Instance 0 failed.", true
+	r.Targets[0].State, r.Targets[0].Machines[0].Detail = scheduler.Paused, "unhealthy for 10m"
 	r.Next = []service.Suggestion{{Command: "azroll resume web-image --skip 0", Effect: "Goes on without it."}}
 	equal(t, Screen{}.Rollout(r), `
 web-image  paused  prod/web, 1m35s so far
@@ -174,13 +174,13 @@ Next
 
 func TestTextCannotSteerTheTerminal(t *testing.T) {
 	const evil = "a\x1b]0;title\x07\x1b[2J\u009b31m\u202e\r\nforged\x9b"
-	r := running(2, rollout.Broken)
+	r := running(2, scheduler.Broken)
 	r.Name, r.Message, r.Subject, r.By, r.State = evil, evil, evil, evil, evil
 	r.Next = []service.Suggestion{{Command: evil, Effect: evil}}
 	target := &r.Targets[0]
 	target.Stage, target.Notes = evil, []string{evil}
-	target.Machines[0] = service.Machine{ID: evil, Zone: evil, Detail: evil, Phase: rollout.Broken}
-	events := []rollout.Event{{Message: evil, By: evil}}
+	target.Machines[0] = service.Machine{ID: evil, Zone: evil, Detail: evil, Phase: scheduler.Broken}
+	events := []scheduler.Event{{Message: evil, By: evil}}
 	p := plan.Plan{Name: evil, Digest: evil, Targets: []plan.Target{{
 		Kind: evil, Action: field.Update, Health: evil, Notes: []string{evil}, Irreversible: []string{evil},
 		Changes:  []plan.Change{{Field: evil, From: evil, To: evil}},

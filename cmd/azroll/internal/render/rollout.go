@@ -8,7 +8,7 @@ import (
 
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -58,7 +58,7 @@ const (
 )
 
 // Frame is the live view of a rollout and its latest events. It fits the screen.
-func (s Screen) Frame(r service.Rollout, history []rollout.Event) string {
+func (s Screen) Frame(r service.Rollout, history []scheduler.Event) string {
 	p := s.page()
 	p.headline(r)
 	if rows := s.Height - len(p.lines) - frameChrome; len(r.Waves) > 0 {
@@ -92,19 +92,19 @@ func (p *page) headline(r service.Rollout) {
 	if r.Message != "" {
 		p.wrap(plain.of(r.Message))
 	}
-	if r.State == rollout.Paused && !r.AtRest {
+	if r.State == scheduler.Paused && !r.AtRest {
 		p.wrap(faint.of("waiting for what is under way to finish"))
 	}
 }
 
-func state(s rollout.State) span {
+func state(s scheduler.State) span {
 	t := busy
 	switch s {
-	case rollout.Succeeded:
+	case scheduler.Succeeded:
 		t = good
-	case rollout.Waiting, rollout.Paused, rollout.RollingBack, rollout.Partial, rollout.Cancelled:
+	case scheduler.Waiting, scheduler.Paused, scheduler.RollingBack, scheduler.Partial, scheduler.Cancelled:
 		t = caution
-	case rollout.Refused, rollout.RolledBack, rollout.Stopped, rollout.Failed:
+	case scheduler.Refused, scheduler.RolledBack, scheduler.Stopped, scheduler.Failed:
 		t = bad
 	}
 	return t.of(strings.ReplaceAll(string(s), "_", " "))
@@ -113,7 +113,7 @@ func state(s rollout.State) span {
 // progress draws a bar and a grid on a terminal, and counts in a pipe.
 func (p *page) progress(t service.Target, maxRows int) {
 	// One VM makes no grid, and the machines of an undone create are not restored but gone.
-	undone := actionOf(t.Plan) == request.Create && (t.State == rollout.RollingBack || t.State == rollout.RolledBack)
+	undone := actionOf(t.Plan) == request.Create && (t.State == scheduler.RollingBack || t.State == scheduler.RolledBack)
 	// Nor does anything say which machines a lower count has deleted.
 	onlyShrinks := t.Plan != nil && t.Plan.Removes > 0 && t.Total == 0
 	if len(t.Machines) == 0 || t.ID.Type == resource.VM || undone || onlyShrinks {
@@ -143,7 +143,7 @@ func outlook(t service.Target) (facts []string) {
 	if t.Stage != "" {
 		facts = append(facts, t.Stage)
 	}
-	if t.TimeLeft > 0 && t.State != rollout.Paused {
+	if t.TimeLeft > 0 && t.State != scheduler.Paused {
 		facts = append(facts, "about "+roughly(time.Duration(t.TimeLeft))+" left")
 	}
 	return facts
@@ -180,12 +180,12 @@ func troubleRows(machines []service.Machine) [][]span {
 
 // Events shows events as they happen, with the time of day, and with their
 // targets if the rollout has several.
-func (s Screen) Events(events []rollout.Event, several bool) string {
+func (s Screen) Events(events []scheduler.Event, several bool) string {
 	return s.events(events, time.TimeOnly, several)
 }
 
 // History shows events with their full times.
-func (s Screen) History(events []rollout.Event) string {
+func (s Screen) History(events []scheduler.Event) string {
 	targets := map[string]bool{"": true}
 	for _, e := range events {
 		targets[e.Target.Key()] = true
@@ -193,7 +193,7 @@ func (s Screen) History(events []rollout.Event) string {
 	return s.events(events, time.RFC3339, len(targets) > 2)
 }
 
-func (s Screen) events(events []rollout.Event, layout string, named bool) string {
+func (s Screen) events(events []scheduler.Event, layout string, named bool) string {
 	p := s.page()
 	for _, e := range events {
 		p.event(e, layout, named)
@@ -201,12 +201,12 @@ func (s Screen) events(events []rollout.Event, layout string, named bool) string
 	return p.String()
 }
 
-func (p *page) event(e rollout.Event, layout string, named bool) {
+func (p *page) event(e scheduler.Event, layout string, named bool) {
 	t := plain
 	switch e.Kind {
-	case rollout.EventFailure:
+	case scheduler.EventFailure:
 		t = bad
-	case rollout.EventState, rollout.EventOrder:
+	case scheduler.EventState, scheduler.EventOrder:
 		t = strong
 	}
 	message := e.Message

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -61,16 +61,16 @@ func standing(t service.Target) string {
 func routine(t service.Target) bool {
 	switch t.Code {
 	case plan.NotStarted, plan.Baking, plan.Watching, plan.NeedsApproval, plan.AwaitingTurn:
-		return t.State != rollout.Refused
+		return t.State != scheduler.Refused
 	}
-	return t.State == rollout.Queued || t.State == rollout.Succeeded
+	return t.State == scheduler.Queued || t.State == scheduler.Succeeded
 }
 
 // targetRows lists those in trouble and then those under way. Targets with the
 // same story share a row.
 func targetRows(r service.Rollout) [][]span {
 	type story struct {
-		state rollout.State
+		state scheduler.State
 		text  string
 	}
 	told := slices.DeleteFunc(slices.Clone(r.Targets), routine)
@@ -81,7 +81,7 @@ func targetRows(r service.Rollout) [][]span {
 			row[0] = plain.of(count(len(g.items), "target"))
 			row[2] = plain.f("%s (%s)", g.key.text, some(each(g.items, func(t service.Target) string { return t.ID.Short() })))
 		}
-		if g.key.state == rollout.Running {
+		if g.key.state == scheduler.Running {
 			running = append(running, row)
 		} else {
 			troubled = append(troubled, row)
@@ -91,7 +91,7 @@ func targetRows(r service.Rollout) [][]span {
 }
 
 func storyOf(t service.Target) string {
-	if t.State != rollout.Running || t.Total == 0 {
+	if t.State != scheduler.Running || t.Total == 0 {
 		return t.Message
 	}
 	return strings.Join(append([]string{fmt.Sprintf("%d/%d", t.Finished, t.Total)}, outlook(t)...), ", ")

@@ -11,7 +11,7 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/rollout"
+	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
@@ -20,21 +20,21 @@ func fleet() (plan.Plan, service.Rollout) {
 	p := plan.Plan{Name: "january", Waves: []plan.Wave{
 		{Name: "staging", MaxParallel: 1, Bake: request.Duration(time.Hour)}, {Name: "prod", MaxParallel: 30},
 	}}
-	r := service.Rollout{Waves: []service.Wave{{Name: "staging", State: rollout.Succeeded}, {Name: "prod", State: rollout.Paused}}}
+	r := service.Rollout{Waves: []service.Wave{{Name: "staging", State: scheduler.Succeeded}, {Name: "prod", State: scheduler.Paused}}}
 	for n := range 62 {
 		planned := plan.Target{
 			ID: resource.ID{Type: resource.ScaleSet, Group: "g", Name: fmt.Sprint("set", n)}, Kind: "scale set", Wave: p.Waves[min(1, n/2)].Name,
 			Changes: []plan.Change{{Field: "sku", From: "a", To: "b"}}, Action: field.Restart, Machines: []plan.Machine{{ID: "0", Action: field.Restart}},
 			Strategy: request.DefaultStrategy(), Estimate: request.Duration(10 * time.Minute),
 		}
-		t := service.Target{ID: planned.ID, Wave: planned.Wave, State: rollout.Queued}
+		t := service.Target{ID: planned.ID, Wave: planned.Wave, State: scheduler.Queued}
 		switch {
 		case n < 2:
-			t.State = rollout.Succeeded
+			t.State = scheduler.Succeeded
 		case n < 31:
-			t.State, t.Finished, t.Total = rollout.Running, n, 50
+			t.State, t.Finished, t.Total = scheduler.Running, n, 50
 		case n == 31:
-			t.State, t.Message, planned.Irreversible = rollout.Paused, "7 is unhealthy", []string{"a disk goes"}
+			t.State, t.Message, planned.Irreversible = scheduler.Paused, "7 is unhealthy", []string{"a disk goes"}
 		}
 		p.Targets, r.Targets = append(p.Targets, planned), append(r.Targets, t)
 	}

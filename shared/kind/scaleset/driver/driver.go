@@ -1,0 +1,195 @@
+// Package driver connects the scale set planner to Azure.
+package driver
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/azroll/azroll/shared/azure"
+	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/kind/machine"
+	"github.com/azroll/azroll/shared/kind/scaleset"
+	"github.com/azroll/azroll/shared/kind/scaleset/lifecycle"
+	"github.com/azroll/azroll/shared/plan"
+	"github.com/azroll/azroll/shared/resource"
+	"github.com/azroll/azroll/shared/scheduler"
+)
+
+// Azure allows 30 listings of one set's instances at once, and 10 a minute.
+const (
+	listBurst  = 30
+	listRefill = time.Minute / 10
+	// A subscription gets 1,080 and 360 for Uniform sets, and these for Flexible ones.
+	sharedBurst  = 900
+	sharedRefill = time.Minute / 300
+)
+
+// A Driver is the engine's kind for scale sets.
+type Driver struct{ *azure.Client }
+
+// Type is the type of target that the driver rolls.
+func (Driver) Type() resource.Type { return resource.ScaleSet }
+
+// Fields is the field table.
+func (Driver) Fields() field.Table { return scaleset.Fields }
+
+// Survey reads the set and describes the rest of the run's course.
+func (d Driver) Survey(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {
+	if lifecycle.Owns(run.Memo) {
+		return d.surveyLifecycle(ctx, run)
+	}
+	work, err := d.survey(ctx, run, glance)
+	if azure.Is(err, http.StatusNotFound) { // Only the set's own 404 shows that it is gone.
+		if _, own := d.model(ctx, run.Target); azure.Is(own, http.StatusNotFound) {
+			return scheduler.Work{Missing: plan.Because(plan.TargetNotFound, "%s was deleted", run.Target.Name)}, nil
+		}
+	}
+	return work, err
+}
+
+// Undo says what a rollback of the run would write.
+func (Driver) Undo(run *scheduler.Run) (plan.Undo, error) {
+	if lifecycle.Owns(run.Memo) {
+		return plan.Undo{}, nil
+	}
+	memo, err := scheduler.ReadMemo[scaleset.Memo](run.Memo)
+	if err != nil {
+		return plan.Undo{}, err
+	}
+	return memo.Undone(), nil
+}
+
+func (d Driver) survey(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {
+	memo, err := scheduler.ReadMemo[scaleset.Memo](run.Memo)
+	if err != nil {
+		return scheduler.Work{}, err
+	}
+	var sight scaleset.Sight
+	// The model comes first: once it shows a write as done, so do the instances.
+	if !glance {
+		if sight.Model, err = d.model(ctx, run.Target); err != nil {
+			return scheduler.Work{}, err
+		}
+	}
+	if !glance && memo.Rolling() {
+		if sight.Upgrade, err = d.latestUpgrade(ctx, run.Target); err != nil {
+			return scheduler.Work{}, err
+		}
+	}
+	list, err := d.instances(ctx, run.Target, memo.Flexible)
+	if err != nil {
+		return scheduler.Work{}, err
+	}
+	sight.See(list.Items)
+	sight.Now = list.Last.Date()
+	if memo.Suspect(run, sight.Instances) || memo.Unclaimed(sight.Instances) || sight.Lacks(run) {
+		if sight.Model, err = d.model(ctx, run.Target); err != nil {
+			return scheduler.Work{}, err
+		}
+	}
+	if err := d.readUserData(ctx, run.Target, memo.Flexible, memo.Unread(run, sight.Instances)); err != nil {
+		return scheduler.Work{}, err
+	}
+	work := memo.Describe(run, sight)
+	work.Reads = scheduler.Reads{Spent: list.Pages, Left: list.Last.Remaining(), Burst: listBurst, Refill: listRefill, SharedBurst: sharedBurst, SharedRefill: sharedRefill}
+	if !glance && memo.Rolling() {
+		work.Reads.Spent++ // The upgrade shares the model's limit, which is hardly wider.
+	}
+	return work, nil
+}
+
+// Snapshot returns the set's documents as Azure has them, for a rehearsal.
+func (d Driver) Snapshot(ctx context.Context, id resource.ID) ([]json.RawMessage, error) {
+	model, err := d.model(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	docs := []json.RawMessage{json.RawMessage(model)}
+	list, err := d.instances(ctx, id, model.Flexible())
+	for _, instance := range list.Items {
+		if !machine.ParseView(instance.Get("properties.instanceView")).Standby {
+			docs = append(docs, json.RawMessage(instance.Raw))
+		}
+	}
+	return docs, err
+}
+
+func (d Driver) sets(id resource.ID) *armcompute.VirtualMachineScaleSetsClient {
+	return azure.Typed(d.Client, id.Subscription, armcompute.NewVirtualMachineScaleSetsClient)
+}
+
+func (d Driver) members(id resource.ID) *armcompute.VirtualMachineScaleSetVMsClient {
+	return azure.Typed(d.Client, id.Subscription, armcompute.NewVirtualMachineScaleSetVMsClient)
+}
+
+func (d Driver) model(ctx context.Context, id resource.ID) (scaleset.Model, error) {
+	options := &armcompute.VirtualMachineScaleSetsClientGetOptions{Expand: new(armcompute.ExpandTypesForGetVMScaleSetsUserData)}
+	reply, err := azure.Raw(ctx, nil, func(ctx context.Context) (armcompute.VirtualMachineScaleSetsClientGetResponse, error) {
+		return d.sets(id).Get(ctx, id.Group, id.Name, options)
+	})
+	return reply.Body, err
+}
+
+func (d Driver) vms(id resource.ID) *armcompute.VirtualMachinesClient {
+	return azure.Typed(d.Client, id.Subscription, armcompute.NewVirtualMachinesClient)
+}
+
+// instances lists a set's machines with their views. A Flexible set refuses
+// that, so its members are listed as VMs.
+func (d Driver) instances(ctx context.Context, id resource.ID, flexible bool) (azure.List, error) {
+	if flexible {
+		options := &armcompute.VirtualMachinesClientListOptions{
+			Filter: new("'virtualMachineScaleSet/id' eq '" + id.String() + "'"), Expand: new(armcompute.ExpandTypeForListVMsInstanceView),
+		}
+		return d.All(ctx, azure.First(d.vms(id).NewListPager(id.Group, options)))
+	}
+	options := &armcompute.VirtualMachineScaleSetVMsClientListOptions{Expand: new("instanceView")}
+	return d.All(ctx, azure.First(d.members(id).NewListPager(id.Group, id.Name, options)))
+}
+
+// latestUpgrade returns Azure's own latest rolling upgrade, or nil if none has run.
+func (d Driver) latestUpgrade(ctx context.Context, id resource.ID) ([]byte, error) {
+	reply, err := azure.Raw(ctx, nil, func(ctx context.Context) (armcompute.VirtualMachineScaleSetRollingUpgradesClientGetLatestResponse, error) {
+		return azure.Typed(d.Client, id.Subscription, armcompute.NewVirtualMachineScaleSetRollingUpgradesClient).GetLatest(ctx, id.Group, id.Name, nil)
+	})
+	if azure.Is(err, http.StatusNotFound) {
+		return nil, nil
+	}
+	return reply.Body, err
+}
+
+func (d Driver) withUserData(ctx context.Context, id resource.ID, flexible bool, instance string) (azure.Reply, error) {
+	expand := new(armcompute.InstanceViewTypesUserData)
+	if flexible {
+		return azure.Raw(ctx, nil, func(ctx context.Context) (armcompute.VirtualMachinesClientGetResponse, error) {
+			return d.vms(id).Get(ctx, id.Group, instance, &armcompute.VirtualMachinesClientGetOptions{Expand: expand})
+		})
+	}
+	return azure.Raw(ctx, nil, func(ctx context.Context) (armcompute.VirtualMachineScaleSetVMsClientGetResponse, error) {
+		return d.members(id).Get(ctx, id.Group, id.Name, instance, &armcompute.VirtualMachineScaleSetVMsClientGetOptions{Expand: expand})
+	})
+}
+
+// readUserData reads instances one by one, since no listing shows user data.
+func (d Driver) readUserData(ctx context.Context, id resource.ID, flexible bool, instances []*scaleset.Instance) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(azure.Parallel)
+	for _, instance := range instances {
+		group.Go(func() error {
+			reply, err := d.withUserData(ctx, id, flexible, instance.ID)
+			if azure.Is(err, http.StatusNotFound) {
+				return fmt.Errorf("instance %s went away while it was being read", instance.ID)
+			} else if err == nil {
+				instance.SetUserData(reply.Body)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,106 @@
+package scaleset
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/azroll/azroll/shared/plan"
+	"github.com/azroll/azroll/shared/scheduler"
+)
+
+// Altered says how the model differs from the one that the run may roll, or nil.
+func (m *Memo) Altered(run *scheduler.Run, model Model) *plan.Reason {
+	s := survey{Memo: m, run: run}
+	if intruder := model.Note().Intrudes(run.Target.Name, m.authors()...); intruder != nil && run.Course == scheduler.Forward && !m.Yields {
+		return intruder
+	}
+	if run.Course == scheduler.Stop || run.Stage(run.Course, stageRoll).Over() && !m.GrowLast && m.Rounds == nil {
+		return nil // No instance will be given the model any more.
+	}
+	// Azure fills in defaults as it takes a write, so the model that our own
+	// write left is the one to hold to.
+	if etag := model.ETag(); etag != "" && etag == s.onSet(run.Course, stageWrite).Token {
+		m.Guard = model.guard(m.Changes)
+	}
+	if m.HashVersion != plan.HashVersion && !m.Breached {
+		m.Guard, m.HashVersion = model.guard(m.Changes), plan.HashVersion
+	}
+	if m.Breached = model.guard(m.Changes) != m.Guard; m.Breached {
+		return changedByOther(run, "")
+	}
+	for name, value := range model.Tags().Map() {
+		if m.Yields && strings.EqualFold(name, markTag) && strings.TrimSpace(value.Str) != m.Mark {
+			return changedByOther(run, ", in its custom data")
+		}
+	}
+	withdrawn := m.Withdrawal.active() && run.Course == scheduler.Forward
+	written := s.written(run.Course) && !withdrawn
+	for _, c := range m.Changes {
+		if !reachesMachines(c.Field) || isSecret(c.Field) || Fields.Of(c).OneWay {
+			continue
+		}
+		there, origin := Fields.Shows(c, model), Fields.Shows(c.Inverse(), model)
+		origin = origin || m.Pins && isImage(c.Field) && model.image().Floats() && run.Course == scheduler.Forward
+		if run.Course == scheduler.Back {
+			there, origin = origin, there
+		}
+		if !there && (written || !origin) {
+			return changedByOther(run, ", in "+c.Label())
+		}
+	}
+	return nil
+}
+
+func changedByOther(run *scheduler.Run, how string) *plan.Reason {
+	return plan.Because(plan.ModelChanged, "someone else changed the model of %s%s; azroll will neither roll that change nor overwrite it", run.Target.Name, how)
+}
+
+// Suspect reports whether an instance that had the run's model is out of date
+// again, which only a look at the model can explain.
+func (m *Memo) Suspect(run *scheduler.Run, instances []*Instance) bool {
+	return slices.ContainsFunc(instances, func(i *Instance) bool {
+		known := m.Members[i.ID]
+		return known != nil && known.Current == run.Course && !known.Level && i.stale
+	})
+}
+
+// unsure reports whether a model that is read late could still explain why
+// instances are out of date again.
+func (s survey) unsure() bool {
+	return !s.Tainted && s.run.Course != scheduler.Stop && s.Now.Sub(s.Suspected) < scheduler.ReadsLag
+}
+
+// conflict also catches a change that the model's document does not show, such
+// as to custom data, by the instances that it puts out of date.
+func (s survey) conflict() *plan.Reason {
+	if s.Model != nil {
+		if altered := s.Altered(s.run, s.Model); altered != nil {
+			return altered
+		}
+		s.Explained = max(0, s.Explained-1)
+		if whole := s.Model.whole(); whole != s.Whole {
+			s.Whole, s.Explained = whole, 2
+		}
+	}
+	if s.Adding.Crowded && s.run.Course == scheduler.Forward {
+		return plan.Because(plan.ModelChanged, "someone else added instances to %s at the same moment, so azroll cannot tell which are its own", s.run.Target.Name)
+	}
+	if !s.Suspect(s.run, s.Instances) || s.Explained > 0 {
+		s.Suspected = time.Time{}
+	} else if s.Suspected.IsZero() {
+		s.Suspected = s.Now
+	}
+	if s.Suspect(s.run, s.Instances) && !s.unsure() {
+		s.Tainted = s.Tainted || s.Explained == 0
+		for _, i := range s.Instances {
+			if m := s.Members[i.ID]; m.Current == s.run.Course && i.stale {
+				m.Level = true
+			}
+		}
+	}
+	if s.Tainted && s.run.Course != scheduler.Stop && !s.run.Stage(s.run.Course, stageRoll).Over() {
+		return changedByOther(s.run, " in a way that Azure does not show, such as its custom data")
+	}
+	return nil
+}

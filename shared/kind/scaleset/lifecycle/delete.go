@@ -1,0 +1,98 @@
+package lifecycle
+
+import (
+	"strings"
+	"time"
+
+	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/plan"
+	"github.com/azroll/azroll/shared/request"
+	"github.com/azroll/azroll/shared/scheduler"
+)
+
+// DeleteRight is the permission that a delete needs.
+const DeleteRight = "Microsoft.Compute/virtualMachineScaleSets/delete"
+
+// usualDelete goes by recorded deletions of single VMs.
+const usualDelete = time.Minute
+
+// PlanDelete plans the deletion of the set in sight, if there is one.
+func PlanDelete(in plan.Input, sight Sight, tags plan.Tags) (plan.Result, error) {
+	t, name := plan.New(in, Kind), in.Target.Name
+	earlier, err := earlierMemo(in.Earlier)
+	if err != nil {
+		return plan.Result{}, err
+	}
+	memo := &Memo{Action: request.Delete, Identity: identity(sight.Model)}
+	if sight.Model == nil {
+		t.Note("%s does not exist.", name)
+		t.Seal(nil, nil)
+		return plan.Result{Target: t, Memo: scheduler.WriteMemo(memo)}, nil
+	}
+	readOwner(&t, in, tags)
+	switch guard := sight.Guarded(name); {
+	case guard != nil:
+		t.Refuse(guard.Code, "%s", guard.Message)
+	case earlier.Identity != "" && !earlier.Knows(sight.Model):
+		t.Refuse(plan.PlanChanged, "%s was created anew since this rollout deleted it; to delete the new set, use a request of another name", name)
+	case memo.Identity == "":
+		t.Refuse(plan.Unsupported, "Azure shows no uniqueId for %s, so azroll could not tell it from another set of that name", name)
+	}
+	t.Action = field.Replace // Even an empty set's model is lost.
+	t.Changes = []plan.Change{{Field: Kind, From: name, Action: field.Replace}}
+	for _, u := range sight.Units {
+		t.Add(plan.Machine{ID: u.ID, Zone: u.Zone, Action: field.Replace, Why: "deleting the set"})
+	}
+	t.Irreversible = []string{"deleting " + name + " destroys " + sight.loss()}
+	// Every instance goes at once, so there is no window for a limit to narrow.
+	t.Imply(field.Replace)
+	t.Window, t.Estimate = len(sight.Units), request.Duration(usualDelete)
+	// A reviewed plan is for this set, and not for the next one of its name.
+	t.Seal([]field.Change{{Field: Kind, From: field.Quote(memo.Identity)}}, nil)
+
+	result := plan.Result{Target: t, Memo: scheduler.WriteMemo(memo), Note: sight.Model.Note()}
+	if state(sight.Model) == "deleting" {
+		result.Busy = "someone else is deleting " + name
+	}
+	return result, nil
+}
+
+// loss says what goes with the set.
+func (s Sight) loss() string {
+	lost := []string{"its model"}
+	if n := len(s.Units); n > 0 {
+		lost = append(lost, plan.Count(n, "instance")+" with their OS disks and addresses")
+		if disks := n * len(get(s.Model, storage+".dataDisks").Array()); disks > 0 {
+			lost = append(lost, plan.Count(disks, "data disk"))
+		}
+	}
+	if get(s.Model, "identity.principalId").Exists() {
+		lost = append(lost, "its system-assigned identity")
+	}
+	return plan.List(lost)
+}
+
+// Guarded returns what the set itself shows against its deletion, or nil.
+func (s Sight) Guarded(name string) *plan.Reason {
+	switch pool, mode := s.Model.AKSPool(), strings.ToLower(strings.TrimSpace(tag(s.Model, "azroll"))); {
+	case pool != "":
+		return plan.Because(plan.Unsupported, "%s belongs to AKS; delete the pool %s instead (…/managedClusters/CLUSTER/agentPools/%[2]s)", name, pool)
+	case mode == "roll" || mode == "follow":
+		return othersModel(name, mode, request.Delete)
+	case len(s.Protected) > 0:
+		return plan.Because(plan.OwnerLimit, "%s has the protected %s; lift the protection before deleting the set", name, plan.Name("instance", s.Protected))
+	}
+	return nil
+}
+
+// readOwner reads the owner's tags, and refuses where another tool owns the model.
+func readOwner(t *plan.Target, in plan.Input, tags plan.Tags) {
+	if mode := strings.ToLower(tags.Get("azroll")); mode == "roll" || mode == "follow" {
+		t.Refusal = othersModel(in.Target.Name, mode, in.Request.Action)
+	}
+	t.ReadOwner(in, tags)
+}
+
+func othersModel(name, mode string, action request.Action) *plan.Reason {
+	return plan.Because(plan.OwnerLimit, "the tag azroll=%s says that another tool owns the model of %s; %s it there", mode, name, action)
+}

@@ -1,0 +1,126 @@
+package scaleset
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/kind/machine"
+	"github.com/azroll/azroll/shared/plan"
+	"github.com/azroll/azroll/shared/scheduler"
+)
+
+// A Write is what a stage has yet to write.
+type Write struct {
+	// Changes have their secrets sealed.
+	Changes []field.Change
+	// Extension names the one that the changes are for, if any.
+	Extension string
+	// Outrun is true if someone else has scaled the set since the write was decided.
+	Outrun bool
+	// values are written beside the changes: suspensions, and a scale-out.
+	values []value
+	// tags are azroll's own. One with no text is removed.
+	tags []tag
+}
+
+type (
+	value struct{ path, json string }
+	tag   struct{ name, text string }
+)
+
+// Empty reports whether the model needs nothing.
+func (w Write) Empty() bool { return len(w.Changes)+len(w.values)+len(w.tags) == 0 }
+
+// restores reports whether a stage's write puts something back.
+func restores(stage string) bool {
+	return stage == stageRestore || slices.ContainsFunc(suspensions, func(s suspension) bool { return s.stage() == stage })
+}
+
+// Unwritten returns what a stage has yet to write to the model.
+func (m *Memo) Unwritten(run *scheduler.Run, stage string, model Model) Write {
+	s := survey{Memo: m, run: run}
+	var w Write
+	for _, c := range m.heading(run.Course) {
+		if m.homeOf(c, run.Course) == stage && s.needsWriting(c, model) {
+			w.Changes = append(w.Changes, c)
+		}
+	}
+	if name, ok := strings.CutPrefix(stage, stageExtension); ok {
+		w.Extension = name
+		return w
+	}
+	if a := m.Adding; a.writtenBy(run, stage) && !a.landed(model) {
+		w.Outrun = model.capacity() != a.From
+		w.values = append(w.values, value{"sku.capacity", strconv.Itoa(a.From + a.Count)})
+		w.tags = append(w.tags, tag{addedTag, a.Mark})
+	}
+	for _, suspended := range m.suspended(run.Course) {
+		switch on := model.get(suspended.path).Bool(); {
+		case on && s.suspends(stage, model):
+			w.values = append(w.values, value{suspended.path, "false"})
+		case !on && stage == suspended.stage():
+			w.values = append(w.values, value{suspended.path, "true"})
+		}
+	}
+	if !m.Yields && (len(w.values) > 0 || stage == stageRestore || !restores(stage)) {
+		w.tags = append(w.tags, m.noteTags(run, stage, model)...)
+	}
+	return w
+}
+
+// homeOf names the stage that writes a change.
+func (m *Memo) homeOf(c field.Change, course scheduler.Course) string {
+	switch {
+	case c.Field != capacity || course != scheduler.Forward:
+	case m.GrowLast:
+		return stageGrow
+	case m.ShrinkLast:
+		return stageShrink
+	}
+	return stageOf(c)
+}
+
+// noteTags returns what a stage's write changes of azroll's own tags. The
+// model's write and those that restore bring the note up to date. Any other only
+// adds what it lacks.
+func (m *Memo) noteTags(run *scheduler.Run, stage string, model Model) []tag {
+	has, wanted := model.Note(), m.noteAfter(run, stage, model)
+	if has.Intrudes("", m.authors()...) != nil || stage != stageWrite && !restores(stage) && has.Covers(wanted) {
+		return nil
+	}
+	tags := []tag{{plan.NoteTag, wanted.String()}, {CreatingTag, ""}}
+	if restores(stage) {
+		tags = append(tags, tag{addedTag, ""})
+	}
+	return slices.DeleteFunc(tags, func(t tag) bool {
+		now := plan.Tag(model.Tags(), t.name)
+		return now.Str == t.text && now.Exists() == (t.text != "")
+	})
+}
+
+func (s survey) needsWriting(c field.Change, model Model) bool {
+	switch inherited := slices.Contains(s.Inherited, c.Label()); {
+	case s.run.Course != scheduler.Back && isSecret(c.Field):
+		return !inherited && !field.IsNull(c.To) && !Fields.Shows(c, model)
+	case s.run.Course != scheduler.Back:
+		return !Fields.Shows(c, model)
+	case isSecret(c.Field):
+		return (inherited || s.onSet(scheduler.Forward, stageOf(c)).Sent > 0) && !field.IsNull(c.To)
+	}
+	// A value that is no longer ours, such as an autoscaled count, is left alone.
+	return Fields.Shows(c.Inverse(), model) && !Fields.Shows(c, model)
+}
+
+// Patch returns the body for the set, given the changes with their secrets unsealed.
+func (w Write) Patch(changes []field.Change, model Model) ([]byte, error) {
+	body, err := Fields.Patch(changes, model)
+	for _, v := range w.values {
+		body = field.Put(body, v.path, []byte(v.json))
+	}
+	for _, t := range w.tags {
+		body = machine.PatchTag(body, model.Tags(), t.name, t.text)
+	}
+	return body, err
+}

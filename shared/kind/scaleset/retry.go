@@ -1,0 +1,92 @@
+package scaleset
+
+import (
+	"slices"
+	"time"
+
+	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/scheduler"
+)
+
+// inherit takes over what an earlier attempt wrote, so that a retry can still
+// be rolled back to where the rollout began.
+func (d *Draft) inherit(memo *Memo) error {
+	if d.in.Earlier == nil {
+		return nil
+	}
+	earlier, err := scheduler.ReadMemo[Memo](d.in.Earlier)
+	if err != nil || earlier.Identity != memo.Identity {
+		return err
+	}
+	for _, c := range earlier.Changes {
+		again := slices.ContainsFunc(d.changes, func(own field.Change) bool { return own.Label() == c.Label() })
+		if !again && d.holds(c) {
+			memo.Changes = append(slices.Clip(memo.Changes), c)
+			memo.Inherited = append(memo.Inherited, c.Label())
+			memo.Pins = memo.Pins || earlier.Pins && isImage(c.Field)
+			if c.Field == capacity {
+				memo.KeepsCount, memo.Removes = earlier.KeepsCount, earlier.Removes
+			}
+		}
+	}
+	for id, m := range memo.Members {
+		was := earlier.Members[id]
+		tookImage := d.version != "" && d.version == m.Version
+		if was != nil && was.Took && (memo.Inherited != nil || tookImage) {
+			m.Version, m.Broken, m.Took = was.Version, was.Broken, true
+			m.Gained = slices.Concat(was.Gains, was.Gained)
+			m.Deallocate = m.Deallocate || was.Deallocate
+		}
+	}
+	return nil
+}
+
+// holds reports whether the model has a change's new value, as far as is known.
+func (d *Draft) holds(c field.Change) bool {
+	if !isSecret(c.Field) {
+		return Fields.Shows(c, d.before)
+	}
+	return len(Fields.Diff([]field.Setting{setting(c)}, d.before, d.ledger.Secrets)) == 0
+}
+
+// findCanaries makes the canaries of the instances that took the release before
+// this run, unless one of them is healthy. A run whose state was lost would
+// otherwise try a bad release on one more instance.
+func (d *Draft) findCanaries(memo *Memo) {
+	if !memo.Roll || d.Target.Action == field.None {
+		return
+	}
+	if last := d.changedLast(); last != nil && len(memo.Gains) > 0 && memo.Members[last.ID].Broken {
+		memo.Members[last.ID].Canary = true // No read shows whether it has the release.
+	}
+	var ahead []*member
+	for _, i := range d.instances {
+		m := memo.Members[i.ID]
+		if !d.hasRelease(i, m) || m.Retires || m.Skip != "" || i.view.Stopped() {
+			continue
+		}
+		if !d.left.stopped(i) && i.Unit(d.before, time.Time{}).Health == scheduler.Healthy {
+			return
+		}
+		ahead = append(ahead, m)
+	}
+	for _, m := range ahead {
+		m.Canary, m.Took = true, m.Took || m.Needs > field.None
+	}
+}
+
+// hasRelease reports whether an instance already runs what the request changes,
+// as it does if a rollback had restored the model but not yet reached it.
+func (d *Draft) hasRelease(i *Instance, m *member) bool {
+	lacks := func(c field.Change) bool { return reachesMachines(c.Field) && d.cost(i, c, m) >= d.actionOf(c) }
+	return m.Needs == field.None || m.Needs < d.own() && !slices.ContainsFunc(d.changes, lacks)
+}
+
+// changedLast returns the one instance whose last operation is later than all the others', or nil.
+func (d *Draft) changedLast() *Instance {
+	byTime := slices.SortedFunc(slices.Values(d.instances), func(a, b *Instance) int { return b.view.ProvisionedAt.Compare(a.view.ProvisionedAt) })
+	if len(byTime) < 2 || !byTime[0].view.ProvisionedAt.After(byTime[1].view.ProvisionedAt) {
+		return nil
+	}
+	return byTime[0]
+}

@@ -1,0 +1,336 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/azroll/azroll/shared/plan"
+	"github.com/azroll/azroll/shared/request"
+)
+
+// glanceFor is how long a run goes on reading only its machines.
+const glanceFor = time.Minute
+
+// Decide moves the run on by what Azure shows, and returns the operations to
+// send. The caller must save the run first, and then [Run.Record] each receipt.
+func (r *Run) Decide(w Work, now time.Time) []*Operation {
+	r.Pace.spend(w.Reads, now)
+	r.Throttles, r.verdict, r.needsRelease = 0, Verdict{}, false
+	sends := r.decide(w, now)
+	if r.reconsider(now) && !r.State.Ended() {
+		r.Observing, r.Watch.FailedRewrites = false, 0
+		r.lookAgain(now)
+	}
+	r.keepPolling(now)
+	if w.Missing == nil && w.Partial == nil {
+		r.Looked = now
+	}
+	return sends
+}
+
+// seen reports whether the look shows the target. One reply proves no absence.
+func (r *Run) seen(w Work, now time.Time) bool {
+	switch {
+	case w.Gone != nil, w.Missing != nil && !r.Missed.IsZero() && now.Sub(r.Missed) >= ReadsLag:
+		r.end(now, Failed, cmp.Or(w.Gone, w.Missing))
+	case w.Missing != nil:
+		r.Missed = Earliest(r.Missed, now)
+		r.Wait(plan.Because(w.Missing.Code, "checking once more whether %s", w.Missing.Message), r.Missed.Add(ReadsLag), now)
+		r.GlanceUntil = time.Time{}
+	case w.Partial != nil:
+		r.Wait(w.Partial, later(r.Pace.steady(now), now.Add(r.Backoff(now))), now)
+		r.GlanceUntil, r.Missed = time.Time{}, time.Time{}
+	default:
+		r.Missed = time.Time{}
+		return true
+	}
+	return false
+}
+
+func (r *Run) decide(w Work, now time.Time) []*Operation {
+	if !r.seen(w, now) {
+		return nil
+	}
+	if w.Conflict != nil && r.Writes == 0 && r.Course == Forward && r.Hold == nil {
+		r.log(now, EventNote, "planning again, since %s", w.Conflict.Message)
+		r.Plan, r.Stages, r.Due = nil, nil, r.Pace.soonest(now)
+		r.Watch = Watch{Elsewhere: r.Watch.Elsewhere, Failures: r.Watch.Failures}
+		return nil
+	}
+	r.Memo, r.Ledger, r.Yields = w.Memo, w.Ledger, w.Yields
+	if !w.Glance {
+		r.Watch.Boots = w.Boots
+	}
+	if w.Conflict != nil && w.Yields && r.Course == Forward && (r.Hold == nil || r.Hold.Code != plan.ByOperator) {
+		r.startOver(now)
+		return nil
+	}
+	if !w.Glance {
+		r.GlanceUntil = now.Add(glanceFor)
+	}
+	if w.Conflict != nil && (r.Hold == nil || !w.Yields) && !r.Baking() {
+		r.Hold = w.Conflict
+	}
+	if r.heed(w, now) {
+		return nil
+	}
+	if w.Unsure != nil {
+		r.carryOn(now, w.Unsure, r.Pace.steady(now))
+		return nil
+	}
+	if r.weigh(w, now) {
+		return nil
+	}
+	if r.leftOver(now) {
+		r.Moved = now
+		r.carryOn(now, plan.Because(plan.Working, "waiting for what is under way to finish"), r.Pace.routine(now))
+		return nil
+	}
+	if op := r.renote(&w, now); op != nil {
+		return []*Operation{op}
+	}
+	if op := r.rewrite(w, now); op != nil {
+		return []*Operation{op}
+	}
+	return r.runStages(w, now)
+}
+
+// runStages works on the first stage that is not over, and ends the run after the last.
+func (r *Run) runStages(w Work, now time.Time) []*Operation {
+	for n, stage := range w.Stages {
+		idle := !w.More && !slices.ContainsFunc(w.Stages[n:], func(next Stage) bool { return next.Machines })
+		if stage.AfterWatch && r.Stage(r.Course, stage.Name) == nil && r.watch(w, idle, now) {
+			return nil
+		}
+		if progress := r.Stage(r.Course, stage.Name); progress.Over() {
+			if !stage.Again || len(r.Ops) > 0 {
+				continue
+			}
+			progress.Passed, r.Stages = false, r.Stages[:slices.Index(r.Stages, progress)+1]
+			r.Watch.Idle, r.Watch.Passed = false, false
+		}
+		s := r.newStep(stage, w, now)
+		if sends, finished := s.advance(); !finished {
+			return sends
+		}
+		if w.Glance {
+			r.lookAgain(now)
+			return nil
+		}
+		s.pass()
+	}
+	if w.More {
+		r.lookAgain(now)
+		return nil
+	}
+	if r.watch(w, true, now) || r.bake(w, now) {
+		return nil
+	}
+	if w.Alarm != nil && r.Hold != nil || w.Unheard != nil && (r.Writes > 0 || r.Baking()) {
+		r.abide(r.closed(w, now), now) // Success needs the alerts to be quiet.
+		return nil
+	}
+	r.Notes = w.Notes
+	r.conclude(w, now)
+	return nil
+}
+
+// startOver gives up the plan for a model that its owner has changed again. The
+// next one begins with a canary, once what is under way has ended.
+func (r *Run) startOver(now time.Time) {
+	r.log(now, EventNote, "the model changed again, so the roll starts over")
+	for _, op := range r.Ops {
+		op.Course = aside
+	}
+	r.Plan, r.Stages, r.Hold, r.Skip, r.Bake = nil, nil, nil, nil, Bake{For: r.Bake.For}
+	r.Watch = Watch{Failures: r.Watch.Failures}
+	r.moved(now)
+	r.carryOn(now, plan.Because(plan.Starting, "planning again"), r.Pace.soonest(now))
+}
+
+// Hurry brings the next step forward as far as the rate limit allows, and
+// reports whether that is any sooner. rouse also wakes a paused run that yields.
+func (r *Run) Hurry(rouse bool, now time.Time) bool {
+	due := later(r.Pace.routine(r.Looked), later(now, r.NotBefore))
+	stays := r.Resting() && (!rouse || !r.Yields || r.State != Paused)
+	if stays || !r.Due.IsZero() && r.Due.Sub(due) < time.Second {
+		return false
+	}
+	if r.Due = due; rouse {
+		r.GlanceUntil = time.Time{}
+	}
+	return true
+}
+
+// A step is one decision on one stage.
+type step struct {
+	*Run
+	stage *StageProgress
+	units []unit
+	byID  map[string]unit
+	work  Work
+	// These are the stage's.
+	timeout                        time.Duration
+	pauses, lenient, judged, gated bool
+	// shut, if set, forbids starting a unit.
+	shut *closure
+	// frozen forbids even the remaining actions of units that have started.
+	frozen bool
+	now    time.Time
+}
+
+// A unit joins what Azure shows to what the run remembers.
+type unit struct {
+	*Unit
+	*Progress
+}
+
+func (u unit) id() string   { return u.Unit.ID }
+func (u unit) zone() string { return u.Unit.Zone }
+
+// newStep takes on units that have appeared, and drops those that have vanished.
+func (r *Run) newStep(stage Stage, w Work, now time.Time) *step {
+	progress := r.Stage(r.Course, stage.Name)
+	if progress == nil {
+		progress = &StageProgress{Course: r.Course, Name: stage.Name, Noun: stage.Noun, Machines: stage.Machines}
+		r.Stages = append(r.Stages, progress)
+	}
+	progress.Judged = stage.Judged && r.Course == Forward
+	s := &step{
+		Run: r, stage: progress, byID: make(map[string]unit, len(stage.Units)),
+		timeout: stage.Timeout, pauses: stage.Pauses, lenient: stage.Lenient, judged: progress.Judged, work: w, frozen: w.Conflict != nil, now: now,
+	}
+	tidying := !stage.Machines && slices.ContainsFunc(r.Stages, func(s *StageProgress) bool { return s.Machines && s.Passed && s.Course == r.Course })
+	s.gated = stage.Gating == Gated || stage.Gating == UntilRolled && !tidying
+	known := make([]*Progress, len(stage.Units))
+	for i := range stage.Units {
+		seen := &stage.Units[i]
+		if known[i] = progress.find(seen.ID); known[i] == nil {
+			known[i] = &Progress{ID: seen.ID, Zone: seen.Zone, Added: seen.Spare, Phase: Pending}
+		}
+		u := unit{seen, known[i]}
+		s.units, s.byID[seen.ID] = append(s.units, u), u
+	}
+	progress.Units, progress.byID = known, nil
+	return s
+}
+
+// advance returns the operations to send, or that the stage is finished.
+func (s *step) advance() (sends []*Operation, finished bool) {
+	held := map[string]*Operation{}
+	for _, op := range s.Ops {
+		s.review(op)
+		for _, id := range op.Units {
+			held[id] = op
+		}
+	}
+	s.Ops = slices.DeleteFunc(s.Ops, func(op *Operation) bool { return len(op.Units) == 0 })
+	s.track(held)
+	if s.stage.Machines {
+		if len(s.Samples) == 0 {
+			s.sample() // The capacity before anything starts.
+		}
+		defer s.sample()
+	}
+
+	if s.judged && s.weigh(s.work, s.now) { // The gate has just had its say.
+		return nil, false
+	}
+	if s.gated {
+		s.shut = s.closed(s.work, s.now)
+	}
+	if failure := s.failure(); failure != nil && s.Hold == nil && s.answer(failure, s.pauses, s.now) {
+		return nil, false
+	}
+	failed := s.failure() != nil || s.judged && s.Watch.Failed
+	if !s.any(Pending, Acting, Verifying) && !s.frozen && !failed {
+		return nil, true
+	}
+	b := s.budget()
+	admitted := s.admit(b)
+	if s.Watch.Withdraw && len(admitted) > 0 { // They must wait until the model has the release again.
+		s.needsRelease, admitted = true, nil
+	}
+	sends = s.issue(held, admitted)
+	s.await(b)
+	return sends, false
+}
+
+func (s *step) any(phases ...Phase) bool {
+	return slices.ContainsFunc(s.units, func(u unit) bool { return slices.Contains(phases, u.Phase) })
+}
+
+// pass ends the stage. Success means every machine, so one that needed nothing
+// but is unhealthy is named too.
+func (s *step) pass() {
+	for _, u := range s.units {
+		if u.Phase == Unchanged && (u.Health == Unhealthy || u.Health == Unknown && s.Course == Forward) && !u.Stopped && !u.Excused {
+			u.Phase, u.Detail = Skipped, "it needed no change, but "+u.Why
+		}
+	}
+	if s.stage.Machines {
+		s.Watch.Rolled, s.Watch.Checked = s.now, false
+	}
+	s.stage.Passed = true
+	s.moved(s.now)
+}
+
+// turn sets the run on another course, which starts from its first stage.
+func (r *Run) turn(course Course, cause *plan.Reason, now time.Time) {
+	r.Stages = slices.DeleteFunc(r.Stages, func(s *StageProgress) bool { return s.Course == course })
+	for _, op := range r.Ops {
+		if op.Course == course { // Its stage has gone, so it is waited for like any other course's.
+			op.Course = aside
+		}
+	}
+	r.Course, r.Cause, r.Hold, r.Skip, r.Bake = course, cause, nil, nil, Bake{}
+	r.Watch.Machines, r.Watch.Idle = nil, false
+	r.moved(now)
+	r.carryOn(now, cause, now)
+	r.lookAgain(now)
+}
+
+// lookAgain asks for a look at the whole target as soon as the rate limit allows.
+func (r *Run) lookAgain(now time.Time) {
+	r.GlanceUntil, r.Due = time.Time{}, r.Pace.soonest(now)
+}
+
+// carryOn reports a run that is at work, or paused with work still under way.
+func (r *Run) carryOn(now time.Time, reason *plan.Reason, due time.Time) {
+	switch {
+	case r.Hold != nil:
+		r.report(now, Paused, r.Hold)
+	case r.Course == Back && reason != r.Cause:
+		r.report(now, RollingBack, plan.Because(r.Cause.Code, "%s; %s", r.Cause.Message, reason.Message))
+	case r.Course == Back:
+		r.report(now, RollingBack, reason)
+	case r.Course == Stop && reason == r.Cause:
+		r.report(now, Running, plan.Because(reason.Code, "winding down, as it was %s", reason.Message))
+	default:
+		r.report(now, Running, reason)
+	}
+	// A paused run goes on observing the machines that it has changed.
+	observes := r.Hold != nil && r.Plan != nil && r.Writes > 0
+	r.Observing = observes && (r.Observing || due.IsZero())
+	if r.Due = due; observes && due.IsZero() {
+		r.Due = now.Add(restingLook)
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// Earliest returns the earlier of two times, where zero means never.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func words(d time.Duration) string { return request.Duration(d).String() }

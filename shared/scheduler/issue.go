@@ -1,0 +1,107 @@
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/azroll/azroll/shared/plan"
+)
+
+// issue turns the next action of each started or admitted unit into intents,
+// one for each distinct action.
+func (s *step) issue(held map[string]*Operation, admitted []unit) []*Operation {
+	if s.frozen || s.Setback != nil && s.outOfPatience(s.Setback, s.now) {
+		return nil
+	}
+	ready := s.ready(held)
+	// An operation that shows no sign yet may be queued, and more would only queue behind it.
+	jammed := slices.ContainsFunc(s.Ops, func(op *Operation) bool { return op.Status == InFlight && !op.Begun && op != s.Ops[0] })
+	var sends []*Operation
+	news := map[*Operation][]string{}
+	for _, u := range append(ready, admitted...) {
+		action := u.Todo[0]
+		i := slices.IndexFunc(sends, func(op *Operation) bool { return op.Action == action })
+		if i < 0 {
+			if jammed || s.Serial && len(s.Ops) > 0 || !s.Overlaps && slices.ContainsFunc(s.Ops, (*Operation).fragile) {
+				continue
+			}
+			i, sends = len(sends), append(sends, s.intend(s.Course, s.stage.Name, action, s.now))
+		}
+		sends[i].Units = append(sends[i].Units, u.id())
+		if again := action.Repeat && u.Proved(action.Verb) || s.Deferred == action.Verb; !again {
+			news[sends[i]] = append(news[sends[i]], u.id())
+		}
+		s.start(u, action)
+	}
+	for _, op := range sends {
+		if ids := news[op]; len(ids) > 0 {
+			s.log(s.now, EventAction, "%s %s", op.Action.Verb, plan.Name(s.stage.Noun, ids))
+		}
+	}
+	return sends
+}
+
+// intend adds an operation that is yet to be sent.
+func (r *Run) intend(course Course, stage string, action Action, now time.Time) *Operation {
+	r.LastOp++
+	r.countWrite(action, 1)
+	op := &Operation{ID: r.LastOp, Course: course, Stage: stage, Action: action, Issued: now, Status: Intended}
+	r.Ops = append(r.Ops, op)
+	return op
+}
+
+func (r *Run) countWrite(action Action, n int) {
+	r.Writes += n
+	if action.Note {
+		r.NoteWrites += n
+	}
+}
+
+// ready returns the started units that are due their next action. One that went
+// out of turn as it was broken, and serves again, must now wait for its zone's.
+func (s *step) ready(held map[string]*Operation) []unit {
+	var ready, healed []unit
+	zones := map[string]bool{}
+	for _, u := range s.units {
+		due := u.Phase == Acting && held[u.id()] == nil && !u.Busy
+		if due && u.Was == WasBroken && u.Health == Healthy && s.stage.Machines && !s.Strategy.CrossZone {
+			healed = append(healed, u)
+			continue
+		}
+		if due {
+			ready = append(ready, u)
+		}
+		if u.underWay() && !u.Stopped && u.holdsZone() {
+			zones[u.zone()] = true
+		}
+	}
+	for _, u := range healed {
+		if alone(zones, u.zone()) {
+			ready, zones[u.zone()] = append(ready, u), true
+		}
+	}
+	return ready
+}
+
+// alone reports whether zones holds none but that one.
+func alone(zones map[string]bool, zone string) bool {
+	return len(zones) == 0 || len(zones) == 1 && zones[zone]
+}
+
+func (s *step) start(u unit, action Action) {
+	if !u.underWay() {
+		u.Started, u.Ended = s.now, time.Time{}
+		switch {
+		case u.Stopped:
+			u.Was = WasStopped
+		case u.Health == Unhealthy && !u.Canary: // A canary may be broken by the release itself.
+			u.Was, u.Unsound = WasBroken, u.Faulted
+		}
+	}
+	if u.Phase != Acting {
+		u.Phase, u.Detail = Acting, action.Verb
+	}
+	u.Down, u.HealthySince = !u.Stopped, time.Time{}
+	u.Sent++
+	u.Cost = max(u.Cost, action.Cost)
+}

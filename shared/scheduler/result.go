@@ -1,0 +1,188 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/azroll/azroll/shared/plan"
+)
+
+// Begin gives the run its plan. A refused plan ends it.
+func (r *Run) Begin(p plan.Result, now time.Time) {
+	r.Plan = &p.Target
+	if p.Target.Refusal != nil {
+		r.Refuse(p.Target.Refusal, now)
+		return
+	}
+	r.Memo, r.Strategy = p.Memo, p.Target.Strategy
+	r.log(now, EventPlanned, "planned %s, with the action %s (digest %s)", plan.Count(len(p.Target.Changes), "change"), p.Target.Action, p.Target.Digest)
+	r.moved(now)
+}
+
+// Amend gives a run that has begun the plan with its amended strategy.
+func (r *Run) Amend(t *plan.Target, now time.Time) {
+	if t.Digest != r.Plan.Digest {
+		r.log(now, EventPlanned, "the amended strategy now holds (digest %s)", t.Digest)
+	}
+	r.Plan, r.Strategy = t, t.Strategy
+	r.moved(now)
+}
+
+// Refuse ends a run that has written nothing.
+// One that has, under an earlier plan, has failed.
+func (r *Run) Refuse(reason *plan.Reason, now time.Time) {
+	if r.Writes > 0 {
+		r.end(now, Failed, reason)
+	} else {
+		r.end(now, Refused, reason)
+	}
+}
+
+// Queue reports a run that waits for another rollout to be done with the target.
+func (r *Run) Queue(behind string, due, now time.Time) {
+	r.Moved, r.Due, r.Behind = now, due, behind
+	r.report(now, Queued, plan.Because(plan.TargetLocked, "rollout %s has the target", behind))
+}
+
+// conclude ends a run whose course has no stage left.
+func (r *Run) conclude(w Work, now time.Time) {
+	failed, skipped := r.account(Broken, "failed"), r.account(Skipped, "skipped")
+	unfinished := strings.Join(slices.Concat(failed, skipped, r.failedUntouched()), "; ")
+	switch {
+	case r.Course == Stop && len(failed) > 0:
+		r.end(now, Failed, plan.Because(plan.ActionFailed, "%s without restoring what was suspended: %s", r.Cause.Message, strings.Join(failed, "; ")))
+	case r.Course == Stop:
+		r.end(now, Cancelled, r.Cause)
+	case r.Course == Back && unfinished != "":
+		r.end(now, Failed, plan.Because(plan.RollbackFailed, "%s; the rollback is incomplete: %s", r.Cause.Message, unfinished))
+	case r.Course == Back:
+		r.end(now, RolledBack, r.Cause)
+	case unfinished != "":
+		r.end(now, Partial, plan.Because(plan.LeftBehind, "%s", unfinished))
+	case w.Result != nil:
+		r.end(now, Succeeded, w.Result)
+	case r.Writes == 0:
+		r.end(now, Succeeded, plan.Because(plan.NothingToDo, "%s is already as requested", r.Target.Name))
+	default:
+		r.end(now, Succeeded, plan.Because(plan.Done, "%s", r.success()))
+	}
+}
+
+func (r *Run) success() string {
+	for _, s := range r.Stages {
+		if done := s.in(Done); s.Machines && len(done) > 0 {
+			return plan.Count(len(done), s.Noun) + " changed" + r.evidence()
+		}
+	}
+	if len(r.Plan.Changes) == 0 && len(r.Plan.Restores) > 0 {
+		return "restored " + strings.Join(r.Plan.Restores, "; ")
+	}
+	return "changed, and Azure shows the new values"
+}
+
+// evidence says what shows that the changed machines work.
+func (r *Run) evidence() string {
+	switch {
+	case r.Watch.Since.IsZero():
+		return ""
+	case r.Plan.NoSignal:
+		return " and running; nothing checked the application"
+	}
+	return " and verified"
+}
+
+// failedUntouched names the machines that failed on the release without the run
+// having changed them, and so are in no stage's account.
+func (r *Run) failedUntouched() []string {
+	var lines []string
+	for _, m := range r.Watch.Machines {
+		untouched := r.progressOf(m.ID) == nil && r.Machines().Unit(m.ID).Phase != Skipped
+		if untouched && m.passed() && m.down() && !m.Stopped {
+			lines = append(lines, fmt.Sprintf("%s %s failed: %s", r.noun(), m.ID, m.why))
+		}
+	}
+	return lines
+}
+
+// account says which units of the current course ended in a phase.
+func (r *Run) account(phase Phase, outcome string) []string {
+	var lines []string
+	for _, s := range r.Stages {
+		if units := s.in(phase); s.Course == r.Course && len(units) > 0 {
+			line := s.account(units, outcome)
+			if !s.Machines { // Its units' names do not say what was to be done.
+				line = s.Name + ": " + line
+			}
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func (s *StageProgress) in(phase Phase) []*Progress {
+	var units []*Progress
+	for _, p := range s.Units {
+		if p.Phase == phase {
+			units = append(units, p)
+		}
+	}
+	return units
+}
+
+func (r *Run) end(now time.Time, state State, reason *plan.Reason) {
+	r.report(now, state, reason)
+	r.Due, r.Hold, r.Ops = time.Time{}, nil, nil
+	r.Observing, r.Watch.Machines = false, nil
+}
+
+// Machines returns the stage whose machines people want to see: the latest one
+// that has work for any, or nil.
+func (r *Run) Machines() *StageProgress {
+	var shown *StageProgress
+	for _, s := range r.Stages {
+		if s.Machines && (shown == nil || len(s.in(Unchanged)) < len(s.Units)) {
+			shown = s
+		}
+	}
+	return shown
+}
+
+// TimeLeft estimates the rest of the run, from the machines that have finished
+// or else from the plan. It is zero for a run that is not moving.
+func (r *Run) TimeLeft(now time.Time) time.Duration {
+	if r.Plan == nil || r.State != Running && r.State != RollingBack {
+		return 0
+	}
+	if r.Baking() {
+		return max(0, r.WatchedUntil().Sub(now)).Round(time.Second)
+	}
+	s := r.Current()
+	if s == nil || !s.Machines {
+		if r.Machines() == nil && r.Course == Forward {
+			return time.Duration(r.Plan.Estimate)
+		}
+		return 0
+	}
+	var took, spent time.Duration
+	var waiting []string
+	finished := 0
+	for _, p := range s.Units {
+		switch {
+		case p.underWay() && (spent == 0 || now.Sub(p.Started) < spent):
+			spent = now.Sub(p.Started)
+		case p.Phase == Pending:
+			waiting = append(waiting, p.Zone)
+		case p.Phase == Done && !p.Started.IsZero():
+			took += p.Ended.Sub(p.Started)
+			finished++
+		}
+	}
+	rounds := time.Duration(plan.Rounds(waiting, s.Window, 0, r.Strategy.CrossZone))
+	turn := time.Duration(r.Plan.Estimate) / (rounds + 1)
+	if finished > 0 {
+		turn = took / time.Duration(finished)
+	}
+	return (rounds*turn + max(turn-spent, time.Second)).Round(time.Second)
+}

@@ -1,0 +1,105 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/azroll/azroll/shared/plan"
+)
+
+// leastPatience is how long a run waits without progress before it asks for
+// a person, unless health_timeout is longer.
+const leastPatience = 10 * time.Minute
+
+// LongestWait caps what Azure or Kubernetes can ask a run to wait, so that one
+// wrong reply does not stall it. No limit of theirs is counted over a longer time.
+const LongestWait = 30 * time.Minute
+
+// Wait reports a run that cannot move until something else does. Past its
+// patience it pauses, since a person is needed.
+func (r *Run) Wait(reason *plan.Reason, due, now time.Time) {
+	if r.Hold == nil && r.outOfPatience(reason, now) {
+		r.Hold = plan.Because(reason.Code, "no progress for %s: %s", words(r.patience(reason)), reason.Message)
+	}
+	switch {
+	case r.Hold != nil:
+		r.carryOn(now, reason, time.Time{})
+	case r.Course == Back:
+		r.carryOn(now, reason, due)
+	default:
+		r.report(now, Waiting, reason)
+		r.Due = due
+	}
+}
+
+// patience is how long to wait for a reason to pass. Someone else's operation
+// gets as long as the run's own would.
+func (r *Run) patience(reason *plan.Reason) time.Duration {
+	if reason.Code == plan.TargetBusy || reason.Code == plan.UndoNote {
+		return hungAfter
+	}
+	return max(leastPatience, time.Duration(r.Strategy.HealthTimeout))
+}
+
+func (r *Run) outOfPatience(reason *plan.Reason, now time.Time) bool {
+	return now.Sub(later(r.Moved, r.Alive)) > r.patience(reason)
+}
+
+// Throttled makes the run wait as Azure asks, which uses none of its patience.
+func (r *Run) Throttled(until, now time.Time) {
+	// Retry-After buys one call, and a look may need several.
+	const more = 5 * time.Second
+	until = later(until, now.Add(min(time.Duration(r.Throttles)*more, LongestWait)))
+	r.Moved, r.Throttles = until, r.Throttles+1
+	reason := plan.Because(plan.Throttled, "Azure is throttling calls until %s", until.Format(time.TimeOnly+" MST"))
+	if r.Hold != nil {
+		r.carryOn(now, reason, until)
+	} else {
+		r.Wait(reason, until, now)
+	}
+	r.Postpone(until)
+}
+
+// Postpone keeps the run from calling Azure before then.
+func (r *Run) Postpone(until time.Time) {
+	if r.NotBefore.Sub(until) > LongestWait { // No wait is that long.
+		r.NotBefore = until
+	}
+	r.NotBefore = later(r.NotBefore, until)
+	if !r.Due.IsZero() {
+		r.Due = later(r.Due, until)
+	}
+}
+
+// abide waits for a closure to lift, which uses none of the run's patience.
+func (r *Run) abide(c *closure, now time.Time) {
+	if c.until.IsZero() && r.Hold == nil {
+		r.Await(Waiting, c.reason, now)
+		return
+	}
+	r.Moved = c.until
+	r.Wait(c.reason, later(c.until, r.Pace.soonest(now)), now)
+}
+
+// Await puts a run to rest, until its rollout lets it go on.
+func (r *Run) Await(state State, reason *plan.Reason, now time.Time) {
+	r.report(now, state, reason)
+	r.Due = time.Time{}
+}
+
+// Idle reports whether the run is in mid-stage, with nothing started that needs watching.
+func (r *Run) Idle() bool {
+	s := r.Current()
+	return s != nil && len(r.Ops) == 0 && len(s.in(Acting))+len(s.in(Verifying)) == 0
+}
+
+// Release lets a resting run go on.
+func (r *Run) Release(due time.Time) { r.Due, r.Moved = due, due }
+
+// Drop ends a run that will not get its turn.
+func (r *Run) Drop(reason *plan.Reason, now time.Time) { r.end(now, Cancelled, reason) }
+
+// Backoff is how long to wait after passing trouble: the longer it has lasted, the longer.
+func (r *Run) Backoff(now time.Time) time.Duration {
+	const least, most = 5 * time.Second, time.Minute
+	return min(max(now.Sub(r.Moved)/4, least), most)
+}

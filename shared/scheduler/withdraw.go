@@ -1,0 +1,62 @@
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/azroll/azroll/shared/plan"
+)
+
+// ModelStage stands for the stage of an operation that takes the release out of
+// the model, or puts it back.
+const ModelStage = "keeping a failed release out of the model"
+
+// usualStart is how long a machine may take to serve after its action before that is
+// a bad sign. If it is the canary, new machines must then no longer boot its release.
+const usualStart = 3 * time.Minute
+
+// reconsider decides whether a scale-out may boot the release, and reports
+// whether that is news to the kind.
+func (r *Run) reconsider(now time.Time) bool {
+	withdraw := r.Course == Forward && r.Writes > 0 && (r.Watch.Failed || r.canaryIsLate(now))
+	news := withdraw != r.Watch.Withdraw
+	r.Watch.Withdraw = withdraw
+	return news && r.Course == Forward
+}
+
+func (r *Run) canaryIsLate(now time.Time) bool {
+	stage := r.Current()
+	if stage == nil || !stage.Machines || !r.Watch.Since.IsZero() {
+		return false
+	}
+	// After a canary that has failed, the release stays out until another is due.
+	failed := len(stage.in(Broken)) > 0 && (r.Hold != nil || r.Watch.Withdraw && !r.needsRelease)
+	return failed || !r.Watch.Outage.IsZero() || slices.ContainsFunc(stage.Units, func(p *Progress) bool {
+		acted := p.Deadline.Add(-time.Duration(r.Strategy.HealthTimeout))
+		return p.Phase == Verifying && p.Sent > 0 && p.HealthySince.IsZero() && now.Sub(acted) >= usualStart
+	})
+}
+
+// rewrite returns the operation that brings the model in line with [Watch.Withdraw].
+// The release leaves the model only once no machine is in the middle of taking it.
+func (r *Run) rewrite(w Work, now time.Time) *Operation {
+	if w.Rewrite == nil || len(r.Ops) > 0 {
+		return nil
+	}
+	if stage := r.Current(); r.Watch.Withdraw && stage != nil && len(stage.in(Acting)) > 0 {
+		return nil
+	}
+	if r.Watch.FailedRewrites >= maxTries {
+		if !r.Watch.Withdraw && r.Hold == nil {
+			r.Hold = plan.Because(plan.ActionFailed, "the release could not be put back into the model of %s", r.Target.Name)
+		}
+		return nil
+	}
+	action := w.Rewrite.Todo[0]
+	op := r.intend(aside, ModelStage, action, now)
+	op.Units = []string{w.Rewrite.ID}
+	r.Observing = false
+	r.carryOn(now, plan.Because(plan.Working, "about to %s %s", action.Verb, w.Rewrite.ID), r.Pace.routine(now))
+	r.log(now, EventAction, "%s %s", action.Verb, w.Rewrite.ID)
+	return op
+}
