@@ -140,7 +140,7 @@ func (e *Engine) reread(ctx context.Context, kind Kind, p proposal) (plan.Result
 func notFound(t plan.Target) bool { return t.Refusal != nil && t.Refusal.Code == plan.TargetNotFound }
 
 func (e *Engine) readOwner(ctx context.Context, kind Kind, p proposal, id resource.ID) (plan.Result, error) {
-	return kind.Plan(ctx, plan.Input{Target: id, Request: bareRequest(id), Deployed: p.Deployed, Ledger: p.target.Ledger, Audit: true})
+	return kind.Plan(ctx, plan.Input{Target: id, Request: bareRequest(id), Deployed: p.Deployed, TargetStatus: p.target.Status, Audit: true})
 }
 
 // copyPlan returns a plan that was admitted before, to be checked again. What it

@@ -29,7 +29,7 @@ type alerted struct {
 // read, which never counts as quiet.
 func (e *Engine) listen(ctx context.Context, client *azure.Client, r *run, work *scheduler.Work) error {
 	now := e.clock.Now()
-	if len(r.Strategy.Alerts) == 0 || r.Course != scheduler.Forward {
+	if len(r.Strategy.Alerts) == 0 || r.Direction != scheduler.Forward {
 		return nil
 	}
 	if now.Sub(r.Alerts.At) >= alertsLast {

@@ -15,7 +15,7 @@ var fixedKeys = []string{"max_surge", "max_disruption", "drain"}
 
 // begun reports whether an amendment comes too late for a new plan.
 func (r *run) begun() bool {
-	return r.Plan != nil && (r.Writes > 0 || r.Course != scheduler.Forward || r.Baking())
+	return r.Plan != nil && (r.Writes > 0 || r.Direction != scheduler.Forward || r.Baking())
 }
 
 // fixes reports whether an amendment, written KEY=VALUE, can no longer change the run.
@@ -32,10 +32,10 @@ func (r *run) amend(t *plan.Target, changes []string) {
 		t.Refuse(plan.InvalidRequest, "%v", err)
 		return
 	}
-	spares := t.Window - plan.Window(before, t.Ceiling, t.Running)
+	spares := t.MaxUnavailable - plan.MaxUnavailable(before, t.Ceiling, t.Running)
 	t.Strategy = strategy
 	t.Budget(t.Running)
-	t.Window += spares
+	t.MaxUnavailable += spares
 	if after := plan.Digest(t.Strategy); after != plan.Digest(before) {
 		t.Digest = plan.Combine([]string{t.Digest, after})
 	}
@@ -46,7 +46,7 @@ func (e *Engine) draftAmendment(ctx context.Context, kind Kind, p proposal) (dra
 	result, err := e.reread(ctx, kind, p)
 	t := result.Target
 	p.run.amend(&t, p.run.Amended)
-	if p.run.Course != scheduler.Forward {
+	if p.run.Direction != scheduler.Forward {
 		t.OwnerWindow = nil // A rollback waits for none.
 	}
 	// An amendment that changes nothing leaves the approval as it is.
@@ -67,7 +67,7 @@ func (e *Engine) reviewAmendment(ctx context.Context, r *run) (bool, error) {
 		r.Amended = nil // The plan holds those that were admitted.
 		dropped := plan.Because(t.Refusal.Code, "the amendment was dropped, since %s", t.Refusal.Message)
 		r.Note(now, "%s", dropped.Message)
-		if r.Course == scheduler.Forward {
+		if r.Direction == scheduler.Forward {
 			r.Hold = cmp.Or(r.Hold, dropped)
 		}
 	case t.Approval:
@@ -96,7 +96,7 @@ func (e *Engine) checkAmendment(runs []*run, changes []string) *plan.Reason {
 		}
 		r.amend(&t, slices.Concat(r.Amended, changes))
 		t.CheckConsent()
-		if t.Refusal == nil && r.Course == scheduler.Forward {
+		if t.Refusal == nil && r.Direction == scheduler.Forward {
 			t.CheckWindows(e.clock.Now())
 		}
 		if t.Refusal != nil {

@@ -119,7 +119,7 @@ func (e *Engine) audit(ctx context.Context, id resource.ID, t *target, wanted *r
 	}
 	kind, err := e.kind(id)
 	if s.err = err; err == nil {
-		s.Result, s.err = kind.Plan(ctx, plan.Input{Target: id, Request: r, Deployed: e.deployed, Ledger: t.Ledger, Audit: true})
+		s.Result, s.err = kind.Plan(ctx, plan.Input{Target: id, Request: r, Deployed: e.deployed, TargetStatus: t.Status, Audit: true})
 	}
 	var stray *plan.Finding
 	if s.err == nil {

@@ -34,9 +34,9 @@ type Kind interface {
 	Azure() *azure.Client
 	// Plan only reads. What it refuses is in the result, and is no error.
 	Plan(ctx context.Context, in plan.Input) (plan.Result, error)
-	// Survey reads the target and describes the rest of the run's course.
+	// Observe reads the target and describes the rest of the run's course.
 	// glance allows it to read the machines alone.
-	Survey(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error)
+	Observe(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error)
 	// Undo says what a rollback of the run would write, without reading anything.
 	Undo(run *scheduler.Run) (plan.Undo, error)
 	// Send makes an operation's one call.
@@ -80,7 +80,7 @@ type Engine struct {
 	webhooks      []notify.Webhook
 
 	alerts alerts.Monitor
-	sizes  preflight.Shelf
+	sizes  preflight.SKUCache
 
 	keyMu sync.Mutex
 	key   []byte

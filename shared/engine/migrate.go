@@ -16,9 +16,9 @@ type migrator interface{ migrate() }
 
 func (r *run) migrate() {
 	r.Secretive = true // Format 1 does not say.
-	r.Memo = withHashVersion(r.Memo)
+	r.DriverState = withHashVersion(r.DriverState)
 	if r.Before != nil && r.Before.Plan != nil {
-		r.Reach, r.Before.Memo = r.Before.Plan.Action, withHashVersion(r.Before.Memo)
+		r.Reach, r.Before.DriverState = r.Before.Plan.Action, withHashVersion(r.Before.DriverState)
 	}
 	for _, stage := range r.Stages {
 		for _, p := range stage.Units {
@@ -33,7 +33,7 @@ func (r *run) migrate() {
 		return
 	}
 	r.Reach, r.Cleared = max(r.Reach, r.Plan.Action), scheduler.Forward
-	if r.Course == scheduler.Back {
+	if r.Direction == scheduler.Back {
 		r.Cleared = scheduler.Back
 	}
 	r.Plan.Strategy, r.Plan.Running = r.Strategy, len(r.Plan.Machines)

@@ -63,7 +63,7 @@ func (e *Engine) preview(ctx context.Context, b brief) (plan.Result, error) {
 	p := proposal{
 		brief:  b,
 		target: &t.value,
-		draft:  e.draftRequest(plan.Input{Ledger: t.value.Ledger, Pins: b.Pins}),
+		draft:  e.draftRequest(plan.Input{TargetStatus: t.value.Status, Pins: b.Pins}),
 	}
 	result, err := e.admit(ctx, p)
 	if err != nil {

@@ -116,12 +116,12 @@ func (r *run) begin(result plan.Result, now time.Time) {
 // review reports whether a run that has its plan may go on, once a rollback or an
 // amendment has been admitted too.
 func (e *Engine) review(ctx context.Context, r *run) (bool, error) {
-	if r.Course == scheduler.Back && r.Cleared != scheduler.Back {
+	if r.Direction == scheduler.Back && r.Cleared != scheduler.Back {
 		if ok, err := e.reviewRollback(ctx, r); !ok {
 			return false, err
 		}
 	}
-	if r.Amending && r.begun() && r.Course != scheduler.Stop {
+	if r.Amending && r.begun() && r.Direction != scheduler.Stop {
 		if ok, err := e.reviewAmendment(ctx, r); !ok {
 			return false, err
 		}
@@ -140,7 +140,7 @@ func (e *Engine) review(ctx context.Context, r *run) (bool, error) {
 // unapproved says why a run starts nothing more for now. A rollback goes on under
 // the strategy that was approved.
 func (r *run) unapproved() *plan.Reason {
-	if r.Proposed == nil || r.Course != scheduler.Forward {
+	if r.Proposed == nil || r.Direction != scheduler.Forward {
 		return nil
 	}
 	return plan.Because(plan.NeedsApproval, "the amended strategy waits for an approval")
@@ -180,9 +180,9 @@ func (e *Engine) planRun(ctx context.Context, b brief, r *run) (plan.Result, boo
 	if err != nil {
 		return plan.Result{}, false, err
 	}
-	in := plan.Input{Follows: b.Origin == followed, Ledger: t.value.Ledger, Earlier: r.Earlier}
+	in := plan.Input{Follows: b.Origin == followed, TargetStatus: t.value.Status, Earlier: r.Earlier}
 	if in.Pins, _ = mergePins(b.Pins, r.Pins); r.Writes > 0 { // It is starting over, with what it has learnt.
-		in.Ledger, in.Pins = r.Ledger, b.Pins
+		in.TargetStatus, in.Pins = r.TargetStatus, b.Pins
 	}
 	result, err := e.admit(ctx, proposal{brief: b, run: r, target: &t.value, draft: e.draftRequest(in)})
 	if err != nil {

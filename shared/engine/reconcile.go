@@ -113,7 +113,7 @@ func (e *Engine) direct(ctx context.Context, rec *record, s *slot, rouse rousing
 		r.Release(now)
 	}
 	if s.Want.Stop && !r.State.Ended() {
-		if r.CutBake(now); r.Writes == 0 && r.Course == scheduler.Forward && !r.Baking() {
+		if r.CutBake(now); r.Writes == 0 && r.Direction == scheduler.Forward && !r.Baking() {
 			r.Drop(plan.Because(plan.NotStarted, "it was not started, since the rollout stopped before its turn"), now)
 		}
 	}
@@ -138,7 +138,7 @@ func (e *Engine) newRun(rec *record, s *slot, before *run) run {
 	r.Bake.For = time.Duration(rec.Request.AsWaves()[s.Wave].Bake)
 	r.LastOp, r.Pace, r.Serial = before.LastOp, before.Pace, before.Serial
 	if before.Writes > 0 {
-		r.Pins, r.Earlier = before.Pins, before.Memo
+		r.Pins, r.Earlier = before.Pins, before.DriverState
 	} else if before.Earlier != nil {
 		r.Pins, r.Earlier = before.Pins, before.Earlier
 	}
@@ -160,7 +160,7 @@ func (r *run) obey(order scheduler.Order, now time.Time) {
 		r.reinstate()
 		r.reopen()
 	}
-	if r.Obey(order, now); r.Amending || r.Course == scheduler.Stop {
+	if r.Obey(order, now); r.Amending || r.Direction == scheduler.Stop {
 		r.Proposed = nil
 	}
 }

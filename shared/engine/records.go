@@ -168,7 +168,7 @@ type run struct {
 	// Proposed is the plan of an amendment or a rollback, while it waits for an approval.
 	Proposed *plan.Target `json:"proposed,omitempty"`
 	// Cleared is the course that the run has been admitted to.
-	Cleared scheduler.Course `json:"cleared,omitempty"`
+	Cleared scheduler.Direction `json:"cleared,omitempty"`
 	// Reach is the most that any attempt does to a machine, and so what a rollback does.
 	Reach field.Action `json:"reach,omitempty"`
 	// Lasting is what earlier attempts did that cannot be undone.

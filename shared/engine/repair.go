@@ -43,7 +43,7 @@ func (e *Engine) respond(ctx context.Context, stored *row[target], seen sighting
 	}
 	if audit.Baseline != nil || outdated {
 		// A conflict means that a run has ended meanwhile, with a ledger of its own.
-		t.ID, t.Ledger = id, *cmp.Or(audit.Baseline, &t.Ledger)
+		t.ID, t.Status = id, *cmp.Or(audit.Baseline, &t.Status)
 		if err := e.commit(ctx, targetPart(id), stored.put()); err != nil {
 			return "", "", ignoreConflict(err)
 		}

@@ -51,7 +51,7 @@ func (e *Engine) draftRollback(ctx context.Context, kind Kind, p proposal) (draf
 	d := draft{subjects: undoneSubjects(asked.Action, undo, r.Pins), ungated: true}
 	t := &d.Target
 	if remove := removal(asked, undo); remove != nil {
-		d.Result, err = kind.Plan(ctx, plan.Input{Target: r.Target, Request: *remove, Deployed: p.Deployed, Ledger: p.target.Ledger})
+		d.Result, err = kind.Plan(ctx, plan.Input{Target: r.Target, Request: *remove, Deployed: p.Deployed, TargetStatus: p.target.Status})
 	} else {
 		d.Result, err = e.reread(ctx, kind, p)
 		t.Action, t.Removes, t.Strategy.MaxDisruption = field.None, 0, consentToGoBack(asked)
@@ -130,12 +130,12 @@ func (e *Engine) reviewRollback(ctx context.Context, r *run) (bool, error) {
 
 // checkRollback says why an order to roll a run back would be refused, or nil.
 func (e *Engine) checkRollback(ctx context.Context, rec *record, r *run) (*plan.Reason, error) {
-	if r.Plan == nil || r.Course == scheduler.Back && r.Cleared == scheduler.Back && !r.State.Ended() {
+	if r.Plan == nil || r.Direction == scheduler.Back && r.Cleared == scheduler.Back && !r.State.Ended() {
 		return nil, nil
 	}
 	ended := r.State.Ended()
 	r.reopen()
-	r.Course, r.Cause = scheduler.Back, plan.Because(plan.ByOperator, "rolled back")
+	r.Direction, r.Cause = scheduler.Back, plan.Because(plan.ByOperator, "rolled back")
 	b := rec.brief(r.Target)
 	if covered, err := e.covered(b, r); err != nil || covered {
 		return nil, err
@@ -164,12 +164,12 @@ func (e *Engine) checkRollback(ctx context.Context, rec *record, r *run) (*plan.
 // checkUntouched refuses to go back on a target that another tool has changed
 // since the run ended, which would undo or roll that tool's work.
 func (e *Engine) checkUntouched(ctx context.Context, r *run) (*plan.Reason, error) {
-	work, err := e.kinds[r.Target.Type].Survey(ctx, &r.Run, false)
+	work, err := e.kinds[r.Target.Type].Observe(ctx, &r.Run, false)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("read %s: %w", r.Target.Short(), err)
-	case work.Gone != nil, work.Missing != nil, work.Partial != nil:
-		return cmp.Or(work.Gone, work.Missing, work.Partial), nil
+	case work.Gone != nil, work.Missing != nil, work.Incomplete != nil:
+		return cmp.Or(work.Gone, work.Missing, work.Incomplete), nil
 	case work.Conflict != nil:
 		return plan.Because(plan.ModelChanged, "%s has changed since; apply a request with the values that you want", r.Target.Name), nil
 	}

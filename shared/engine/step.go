@@ -112,7 +112,7 @@ func (e *Engine) observe(ctx context.Context, kind Kind, r *run, secrets field.S
 		receipt.Error = scrub.message(ctx, receipt.Error)
 		r.Record(op.ID, receipt, e.clock.Now())
 	}
-	work, err := kind.Survey(ctx, &r.Run, r.MayGlance(e.clock.Now()))
+	work, err := kind.Observe(ctx, &r.Run, r.MayRefreshPartially(e.clock.Now()))
 	scrub.work(ctx, work)
 	return work, err
 }

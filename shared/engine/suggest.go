@@ -50,7 +50,7 @@ func suggest(r *run, deployed bool, now time.Time) []service.Suggestion {
 		if r.Reason.Code == plan.BudgetExhausted {
 			add(scheduler.Resume, " --strategy max_unavailable=N", "go on with a wider budget")
 		}
-		if r.Reason.Code != plan.ModelChanged && r.Course == scheduler.Forward {
+		if r.Reason.Code != plan.ModelChanged && r.Direction == scheduler.Forward {
 			add(scheduler.Rollback, "", "return to the previous values")
 		}
 		add(scheduler.Cancel, "", "end it where it stands")

@@ -11,8 +11,8 @@ import (
 
 // A target is what azroll remembers of one between rollouts.
 type target struct {
-	ID     resource.ID `json:"id"`
-	Ledger plan.Ledger `json:"ledger,omitzero"`
+	ID     resource.ID       `json:"id"`
+	Status plan.TargetStatus `json:"ledger,omitzero"`
 	// Applied is the last request that set fields and succeeded, as it should go
 	// on being true. Previous takes its place if it is rolled back.
 	Applied  request.Request `json:"applied,omitzero"`
@@ -41,8 +41,8 @@ func (e *Engine) loadTarget(ctx context.Context, id resource.ID) (*row[target], 
 // remember takes in a run that has ended.
 func (e *Engine) remember(t *target, r *run, b brief) {
 	t.ID, t.Ended = r.Target, t.Ended+1
-	if r.Writes > 0 || r.Ledger.Identity != "" {
-		t.Ledger = r.Ledger
+	if r.Writes > 0 || r.TargetStatus.Identity != "" {
+		t.Status = r.TargetStatus
 	}
 	asked := b.Request.For(b.slot.Wave, r.Target)
 	if asked.Action == request.Restore {

@@ -120,6 +120,6 @@ func (t *Target) EstimateRoll(write, perMachine time.Duration) {
 			zones = append(zones, m.Zone)
 		}
 	}
-	rounds := Rounds(zones, t.Window, t.Strategy.Canary, t.Strategy.CrossZone)
+	rounds := Rounds(zones, t.MaxUnavailable, t.Strategy.Canary, t.Strategy.CrossZone)
 	t.Estimate = request.Duration(write + time.Duration(rounds)*(perMachine+time.Duration(t.Strategy.MinHealthyTime)))
 }

@@ -37,7 +37,7 @@ type Audit struct {
 	// Ignored names the fields that something else, such as autoscale, owns.
 	Ignored []string
 	// Baseline, if set, is the ledger to compare the next change with.
-	Baseline *Ledger
+	Baseline *TargetStatus
 }
 
 // Found adds a finding.

@@ -16,8 +16,8 @@ type Input struct {
 	// Request has its secrets sealed.
 	Request request.Request
 	// Deployed is true for the controller, which acts with its own identity.
-	Deployed bool
-	Ledger   Ledger
+	Deployed     bool
+	TargetStatus TargetStatus
 	// Pins are the versions that this rollout has already resolved.
 	Pins []Pin
 	// Earlier is the memo of the attempt that a retry follows.
@@ -33,8 +33,8 @@ type Input struct {
 type Result struct {
 	Target Target
 	Pins   []Pin
-	// Memo is the kind's own record of the run.
-	Memo json.RawMessage
+	// DriverState is the kind's own record of the run.
+	DriverState json.RawMessage
 	// Release identifies the model that the machines are brought to, where that is given.
 	Release string
 	// Busy says who else is visibly changing the target.
@@ -75,17 +75,17 @@ type Pin struct {
 	Version string `json:"version"`
 }
 
-// A Ledger is what azroll knows of a target that Azure does not show. It
+// A TargetStatus is what azroll knows of a target that Azure does not show. It
 // outlives each rollout.
-type Ledger struct {
+type TargetStatus struct {
 	// Identity tells the target from an earlier one of the same name.
 	Identity string `json:"identity,omitempty"`
 	// Secrets are the sealed secrets that the model holds.
 	Secrets []field.Setting `json:"secrets,omitempty"`
-	// Debts are changes that machines are not proven to have taken.
-	Debts []Debt `json:"debts,omitempty"`
-	// Level lists machines that Azure calls out of date although they lack nothing.
-	Level []string `json:"level,omitempty"`
+	// Pending are changes that machines are not proven to have taken.
+	Pending []PendingAction `json:"debts,omitempty"`
+	// UpToDate lists machines that Azure calls out of date although they lack nothing.
+	UpToDate []string `json:"level,omitempty"`
 	// Mark is the owner's fingerprint of the custom data that Debts account for.
 	Mark string `json:"mark,omitempty"`
 	// Release identifies the last model that every machine was seen to have.
@@ -96,8 +96,8 @@ type Ledger struct {
 	Power string `json:"power,omitempty"`
 }
 
-// A Debt is an action that machines owe for a change that no read can show.
-type Debt struct {
+// A PendingAction is an action that machines owe for a change that no read can show.
+type PendingAction struct {
 	Field    string   `json:"field"`
 	Machines []string `json:"machines"`
 }

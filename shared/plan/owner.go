@@ -116,8 +116,8 @@ func readTag[T any, P interface {
 // running machines.
 func (t *Target) Budget(running int) {
 	t.Ceiling, t.Running = t.Owner.MaxUnavailable, running
-	t.Window = Window(t.Strategy, t.Ceiling, running)
-	if asked := t.Strategy.MaxUnavailable; t.Window < asked.Of(running) && t.Action > field.None {
+	t.MaxUnavailable = MaxUnavailable(t.Strategy, t.Ceiling, running)
+	if asked := t.Strategy.MaxUnavailable; t.MaxUnavailable < asked.Of(running) && t.Action > field.None {
 		t.Note("The tag azroll-max-unavailable=%s narrows max_unavailable from %s.", t.Ceiling, asked)
 	}
 	if t.Owner.KeepsModel {
@@ -125,9 +125,9 @@ func (t *Target) Budget(running int) {
 	}
 }
 
-// Window returns how many of the running machines may be down at once, under
+// MaxUnavailable returns how many of the running machines may be down at once, under
 // the owner's ceiling if there is one.
-func Window(s request.Strategy, ceiling *request.Amount, running int) int {
+func MaxUnavailable(s request.Strategy, ceiling *request.Amount, running int) int {
 	window := s.MaxUnavailable.Of(running)
 	if ceiling != nil {
 		window = min(window, ceiling.Of(running))

@@ -50,9 +50,9 @@ type Target struct {
 	Ceiling *request.Amount `json:"ceiling,omitempty"`
 	// OwnerWindow is when the owner lets disruptions start, if that is limited.
 	OwnerWindow *request.Window `json:"owner_window,omitempty"`
-	// Window is how many machines may be down at once, of the Running ones.
-	Window  int `json:"window"`
-	Running int `json:"running,omitempty"`
+	// MaxUnavailable is how many machines may be down at once, of the Running ones.
+	MaxUnavailable int `json:"window"`
+	Running        int `json:"running,omitempty"`
 	// Health says how a machine's health is judged.
 	Health string `json:"health,omitempty"`
 	// NoSignal is true if nothing checks the application on its machines.

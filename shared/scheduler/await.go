@@ -38,7 +38,7 @@ func (s *step) doing(b *budget) *plan.Reason {
 		return plan.Because(plan.Working, "%s", s.stage.Name)
 	}
 	acting, verifying := s.ids(Acting), s.ids(Verifying)
-	if b.canaries > 0 && s.Course == Forward && b.onTrial > 0 {
+	if b.canaries > 0 && s.Direction == Forward && b.onTrial > 0 {
 		return plan.Because(plan.ProvingCanary, "waiting for the canary, %s, to prove healthy", plan.Name(s.stage.Noun, append(acting, verifying...)))
 	}
 	for _, u := range s.units {

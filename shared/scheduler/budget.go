@@ -76,12 +76,12 @@ func (s *step) budget() *budget {
 		}
 	}
 	b.canaries = max(0, min(b.canaries, b.onTrial+candidates))
-	b.window = plan.Window(s.Strategy, s.Plan.Ceiling, running) + spares
+	b.window = plan.MaxUnavailable(s.Strategy, s.Plan.Ceiling, running) + spares
 	b.hotfix = healthy == 0 || b.down >= b.window && unhealed <= s.Strategy.MaxFailures
 	if s.racing() { // The old release is proven, and there is no time to prove it again.
 		b.canaries = 0
 	}
-	s.stage.Window = b.window
+	s.stage.MaxUnavailable = b.window
 	return b
 }
 
@@ -93,7 +93,7 @@ func (u unit) holdsZone() bool { return u.Was != WasBroken || u.Unsound || u.Hea
 // back, or had given up waiting for Azure to. Its being down is the run's doing.
 func (s *step) leftDown(u unit) bool {
 	forward := s.Stage(Forward, s.stage.Name).Unit(u.id())
-	return s.Course == Back && u.Health == Unknown && (forward.underWay() || u.Busy && forward.Failure == plan.ActionFailed)
+	return s.Direction == Back && u.Health == Unknown && (forward.underWay() || u.Busy && forward.Failure == plan.ActionFailed)
 }
 
 // starting reports whether a machine that has just taken a failed release is
@@ -131,12 +131,12 @@ func (s *step) admit(b *budget) []unit {
 		return slices.Concat(broken, running, stopped)
 	}
 	var admitted []unit
-	if s.Course == Back {
+	if s.Direction == Back {
 		s.oldestFirst(running)
 	}
 	zone := s.nextZone(running)
 	for _, u := range slices.Concat(broken, running, stopped) {
-		rescue := s.Course == Back && u.Health == Unhealthy && !u.Faulted && !u.Stopped
+		rescue := s.Direction == Back && u.Health == Unhealthy && !u.Faulted && !u.Stopped
 		if rescue || b.active < b.window && s.hasRoom(b, u, zone) {
 			admitted = append(admitted, u)
 			b.take(u)
@@ -144,7 +144,7 @@ func (s *step) admit(b *budget) []unit {
 	}
 	// The first operations to overlap may turn out to queue, so they are made few.
 	// A blind action does not wait, since a fragile one may follow it.
-	untried := !s.Overlaps && len(s.Ops) > 0 && !s.Ops[0].Action.Blind
+	untried := !s.Overlaps && len(s.Ops) > 0 && !s.Ops[0].Action.Unobservable
 	if (s.Serial || untried) && s.worthWaiting(len(admitted), running, zone) {
 		return nil
 	}
@@ -188,7 +188,7 @@ func (s *step) hasRoom(b *budget, u unit, zone string) bool {
 		return !onlyCanaries
 	case u.Faulted && !apart:
 		return false // A machine whose last operation failed may well be serving.
-	case u.Health == Unhealthy && s.Course == Back:
+	case u.Health == Unhealthy && s.Direction == Back:
 		return true // The old release needs no proof to help a broken machine.
 	case onlyCanaries && b.onTrial >= b.canaries:
 		return false
@@ -222,7 +222,7 @@ func (s *step) nextZone(waiting []unit) string {
 	for _, u := range waiting {
 		count[u.zone()]++
 	}
-	if count[s.stage.Zone] == 0 && s.Course == Back && len(waiting) > 0 {
+	if count[s.stage.Zone] == 0 && s.Direction == Back && len(waiting) > 0 {
 		s.stage.Zone = waiting[0].zone()
 	}
 	if count[s.stage.Zone] == 0 {

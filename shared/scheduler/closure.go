@@ -17,7 +17,7 @@ type closure struct {
 func (r *Run) closed(w Work, now time.Time) *closure {
 	const alertLook = 30 * time.Second
 	switch {
-	case r.Course != Forward:
+	case r.Direction != Forward:
 		return nil
 	case w.Unapproved != nil:
 		return &closure{w.Unapproved, time.Time{}}

@@ -23,8 +23,8 @@ func (r *Run) Decide(w Work, now time.Time) []*Operation {
 		r.lookAgain(now)
 	}
 	r.keepPolling(now)
-	if w.Missing == nil && w.Partial == nil {
-		r.Looked = now
+	if w.Missing == nil && w.Incomplete == nil {
+		r.Polled = now
 	}
 	return sends
 }
@@ -37,10 +37,10 @@ func (r *Run) seen(w Work, now time.Time) bool {
 	case w.Missing != nil:
 		r.Missed = Earliest(r.Missed, now)
 		r.Wait(plan.Because(w.Missing.Code, "checking once more whether %s", w.Missing.Message), r.Missed.Add(ReadsLag), now)
-		r.GlanceUntil = time.Time{}
-	case w.Partial != nil:
-		r.Wait(w.Partial, later(r.Pace.steady(now), now.Add(r.Backoff(now))), now)
-		r.GlanceUntil, r.Missed = time.Time{}, time.Time{}
+		r.FullPollAt = time.Time{}
+	case w.Incomplete != nil:
+		r.Wait(w.Incomplete, later(r.Pace.steady(now), now.Add(r.Backoff(now))), now)
+		r.FullPollAt, r.Missed = time.Time{}, time.Time{}
 	default:
 		r.Missed = time.Time{}
 		return true
@@ -52,24 +52,24 @@ func (r *Run) decide(w Work, now time.Time) []*Operation {
 	if !r.seen(w, now) {
 		return nil
 	}
-	if w.Conflict != nil && r.Writes == 0 && r.Course == Forward && r.Hold == nil {
+	if w.Conflict != nil && r.Writes == 0 && r.Direction == Forward && r.Hold == nil {
 		r.log(now, EventNote, "planning again, since %s", w.Conflict.Message)
 		r.Plan, r.Stages, r.Due = nil, nil, r.Pace.soonest(now)
 		r.Watch = Watch{Elsewhere: r.Watch.Elsewhere, Failures: r.Watch.Failures}
 		return nil
 	}
-	r.Memo, r.Ledger, r.Yields = w.Memo, w.Ledger, w.Yields
-	if !w.Glance {
+	r.DriverState, r.TargetStatus, r.ExternallyManaged = w.DriverState, w.TargetStatus, w.ExternallyManaged
+	if !w.PartialRefresh {
 		r.Watch.Boots = w.Boots
 	}
-	if w.Conflict != nil && w.Yields && r.Course == Forward && (r.Hold == nil || r.Hold.Code != plan.ByOperator) {
+	if w.Conflict != nil && w.ExternallyManaged && r.Direction == Forward && (r.Hold == nil || r.Hold.Code != plan.ByOperator) {
 		r.startOver(now)
 		return nil
 	}
-	if !w.Glance {
-		r.GlanceUntil = now.Add(glanceFor)
+	if !w.PartialRefresh {
+		r.FullPollAt = now.Add(glanceFor)
 	}
-	if w.Conflict != nil && (r.Hold == nil || !w.Yields) && !r.Baking() {
+	if w.Conflict != nil && (r.Hold == nil || !w.ExternallyManaged) && !r.Baking() {
 		r.Hold = w.Conflict
 	}
 	if r.heed(w, now) {
@@ -100,10 +100,10 @@ func (r *Run) decide(w Work, now time.Time) []*Operation {
 func (r *Run) runStages(w Work, now time.Time) []*Operation {
 	for n, stage := range w.Stages {
 		idle := !w.More && !slices.ContainsFunc(w.Stages[n:], func(next Stage) bool { return next.Machines })
-		if stage.AfterWatch && r.Stage(r.Course, stage.Name) == nil && r.watch(w, idle, now) {
+		if stage.AfterWatch && r.Stage(r.Direction, stage.Name) == nil && r.watch(w, idle, now) {
 			return nil
 		}
-		if progress := r.Stage(r.Course, stage.Name); progress.Over() {
+		if progress := r.Stage(r.Direction, stage.Name); progress.Over() {
 			if !stage.Again || len(r.Ops) > 0 {
 				continue
 			}
@@ -114,7 +114,7 @@ func (r *Run) runStages(w Work, now time.Time) []*Operation {
 		if sends, finished := s.advance(); !finished {
 			return sends
 		}
-		if w.Glance {
+		if w.PartialRefresh {
 			r.lookAgain(now)
 			return nil
 		}
@@ -141,7 +141,7 @@ func (r *Run) runStages(w Work, now time.Time) []*Operation {
 func (r *Run) startOver(now time.Time) {
 	r.log(now, EventNote, "the model changed again, so the roll starts over")
 	for _, op := range r.Ops {
-		op.Course = aside
+		op.Direction = aside
 	}
 	r.Plan, r.Stages, r.Hold, r.Skip, r.Bake = nil, nil, nil, nil, Bake{For: r.Bake.For}
 	r.Watch = Watch{Failures: r.Watch.Failures}
@@ -152,13 +152,13 @@ func (r *Run) startOver(now time.Time) {
 // Hurry brings the next step forward as far as the rate limit allows, and
 // reports whether that is any sooner. rouse also wakes a paused run that yields.
 func (r *Run) Hurry(rouse bool, now time.Time) bool {
-	due := later(r.Pace.routine(r.Looked), later(now, r.NotBefore))
-	stays := r.Resting() && (!rouse || !r.Yields || r.State != Paused)
+	due := later(r.Pace.routine(r.Polled), later(now, r.NotBefore))
+	stays := r.Resting() && (!rouse || !r.ExternallyManaged || r.State != Paused)
 	if stays || !r.Due.IsZero() && r.Due.Sub(due) < time.Second {
 		return false
 	}
 	if r.Due = due; rouse {
-		r.GlanceUntil = time.Time{}
+		r.FullPollAt = time.Time{}
 	}
 	return true
 }
@@ -191,17 +191,17 @@ func (u unit) zone() string { return u.Unit.Zone }
 
 // newStep takes on units that have appeared, and drops those that have vanished.
 func (r *Run) newStep(stage Stage, w Work, now time.Time) *step {
-	progress := r.Stage(r.Course, stage.Name)
+	progress := r.Stage(r.Direction, stage.Name)
 	if progress == nil {
-		progress = &StageProgress{Course: r.Course, Name: stage.Name, Noun: stage.Noun, Machines: stage.Machines}
+		progress = &StageProgress{Direction: r.Direction, Name: stage.Name, Noun: stage.Noun, Machines: stage.Machines}
 		r.Stages = append(r.Stages, progress)
 	}
-	progress.Judged = stage.Judged && r.Course == Forward
+	progress.Judged = stage.Judged && r.Direction == Forward
 	s := &step{
 		Run: r, stage: progress, byID: make(map[string]unit, len(stage.Units)),
 		timeout: stage.Timeout, pauses: stage.Pauses, lenient: stage.Lenient, judged: progress.Judged, work: w, frozen: w.Conflict != nil, now: now,
 	}
-	tidying := !stage.Machines && slices.ContainsFunc(r.Stages, func(s *StageProgress) bool { return s.Machines && s.Passed && s.Course == r.Course })
+	tidying := !stage.Machines && slices.ContainsFunc(r.Stages, func(s *StageProgress) bool { return s.Machines && s.Passed && s.Direction == r.Direction })
 	s.gated = stage.Gating == Gated || stage.Gating == UntilRolled && !tidying
 	known := make([]*Progress, len(stage.Units))
 	for i := range stage.Units {
@@ -265,7 +265,7 @@ func (s *step) any(phases ...Phase) bool {
 // but is unhealthy is named too.
 func (s *step) pass() {
 	for _, u := range s.units {
-		if u.Phase == Unchanged && (u.Health == Unhealthy || u.Health == Unknown && s.Course == Forward) && !u.Stopped && !u.Excused {
+		if u.Phase == Unchanged && (u.Health == Unhealthy || u.Health == Unknown && s.Direction == Forward) && !u.Stopped && !u.Excused {
 			u.Phase, u.Detail = Skipped, "it needed no change, but "+u.Why
 		}
 	}
@@ -277,14 +277,14 @@ func (s *step) pass() {
 }
 
 // turn sets the run on another course, which starts from its first stage.
-func (r *Run) turn(course Course, cause *plan.Reason, now time.Time) {
-	r.Stages = slices.DeleteFunc(r.Stages, func(s *StageProgress) bool { return s.Course == course })
+func (r *Run) turn(course Direction, cause *plan.Reason, now time.Time) {
+	r.Stages = slices.DeleteFunc(r.Stages, func(s *StageProgress) bool { return s.Direction == course })
 	for _, op := range r.Ops {
-		if op.Course == course { // Its stage has gone, so it is waited for like any other course's.
-			op.Course = aside
+		if op.Direction == course { // Its stage has gone, so it is waited for like any other course's.
+			op.Direction = aside
 		}
 	}
-	r.Course, r.Cause, r.Hold, r.Skip, r.Bake = course, cause, nil, nil, Bake{}
+	r.Direction, r.Cause, r.Hold, r.Skip, r.Bake = course, cause, nil, nil, Bake{}
 	r.Watch.Machines, r.Watch.Idle = nil, false
 	r.moved(now)
 	r.carryOn(now, cause, now)
@@ -293,7 +293,7 @@ func (r *Run) turn(course Course, cause *plan.Reason, now time.Time) {
 
 // lookAgain asks for a look at the whole target as soon as the rate limit allows.
 func (r *Run) lookAgain(now time.Time) {
-	r.GlanceUntil, r.Due = time.Time{}, r.Pace.soonest(now)
+	r.FullPollAt, r.Due = time.Time{}, r.Pace.soonest(now)
 }
 
 // carryOn reports a run that is at work, or paused with work still under way.
@@ -301,11 +301,11 @@ func (r *Run) carryOn(now time.Time, reason *plan.Reason, due time.Time) {
 	switch {
 	case r.Hold != nil:
 		r.report(now, Paused, r.Hold)
-	case r.Course == Back && reason != r.Cause:
+	case r.Direction == Back && reason != r.Cause:
 		r.report(now, RollingBack, plan.Because(r.Cause.Code, "%s; %s", r.Cause.Message, reason.Message))
-	case r.Course == Back:
+	case r.Direction == Back:
 		r.report(now, RollingBack, reason)
-	case r.Course == Stop && reason == r.Cause:
+	case r.Direction == Stop && reason == r.Cause:
 		r.report(now, Running, plan.Because(reason.Code, "winding down, as it was %s", reason.Message))
 	default:
 		r.report(now, Running, reason)

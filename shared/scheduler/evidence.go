@@ -47,7 +47,7 @@ func (r *Run) observe(w Work, now time.Time) {
 // progressOf returns a machine's progress in the last stage that has worked on it, or nil.
 func (r *Run) progressOf(id string) *Progress {
 	for _, s := range slices.Backward(r.Stages) {
-		if s.Course != Forward || !s.Machines {
+		if s.Direction != Forward || !s.Machines {
 			continue
 		}
 		if p := s.find(id); p != nil && (p.Sent > 0 || p.Gated) {
@@ -107,7 +107,7 @@ func (r *Run) noteHealth(m *Record, u Unit, now time.Time) {
 		m.Silent = time.Time{}
 	case m.down():
 	case u.Health == Unhealthy && !m.Restarted:
-		m.fall(r.Looked, later(now.Add(-u.UnhealthyFor), r.Looked))
+		m.fall(r.Polled, later(now.Add(-u.UnhealthyFor), r.Polled))
 	case m.Silent.IsZero():
 		m.Silent = now
 	case now.Sub(m.Silent) > time.Duration(r.Strategy.HealthTimeout):
@@ -130,7 +130,7 @@ func (m *Record) fall(after, from time.Time) {
 // weigh brings the verdict on the release up to date and acts on it. It reports
 // whether that has turned the run.
 func (r *Run) weigh(w Work, now time.Time) bool {
-	if r.Course != Forward || !w.Proves || w.Serving == nil {
+	if r.Direction != Forward || !w.Proves || w.Serving == nil {
 		return false
 	}
 	r.Watch.Noun = w.Noun

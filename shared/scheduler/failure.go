@@ -9,7 +9,7 @@ import (
 
 // heed acts on a firing alert, and reports whether that has turned the run.
 func (r *Run) heed(w Work, now time.Time) bool {
-	if w.Alarm == nil || r.Course != Forward || r.Writes == 0 && !r.Baking() || r.Hold != nil {
+	if w.Alarm == nil || r.Direction != Forward || r.Writes == 0 && !r.Baking() || r.Hold != nil {
 		return false
 	}
 	r.log(now, EventFailure, "%s", w.Alarm.Message)
@@ -18,7 +18,7 @@ func (r *Run) heed(w Work, now time.Time) bool {
 
 // Condemn tells a run that its release has failed on another target.
 func (r *Run) Condemn(elsewhere string, now time.Time) {
-	if r.Course != Forward || r.State.Ended() || r.Watch.Failed {
+	if r.Direction != Forward || r.State.Ended() || r.Watch.Failed {
 		return
 	}
 	failure := plan.Because(plan.FailedElsewhere, "the same release failed on %s", elsewhere)
@@ -39,16 +39,16 @@ func (r *Run) Condemn(elsewhere string, now time.Time) {
 func (r *Run) answer(failure *plan.Reason, pauses bool, now time.Time) bool {
 	pauses = pauses || failure.Code == plan.DrainBlocked
 	unfit := failure.Code == plan.Unhealthy || failure.Code == plan.AlertFiring
-	if r.Course == Forward && unfit && !pauses {
+	if r.Direction == Forward && unfit && !pauses {
 		r.Watch.Failures++
 	}
 	switch {
-	case r.Course == Forward && r.Writes == 0 && failure.Code == plan.ActionFailed:
+	case r.Direction == Forward && r.Writes == 0 && failure.Code == plan.ActionFailed:
 		r.end(now, Refused, failure)
 		return true
-	case r.Course == Back:
+	case r.Direction == Back:
 		r.Hold = plan.Because(plan.RollbackFailed, "the rollback failed: %s", failure.Message)
-	case r.Course == Stop, pauses:
+	case r.Direction == Stop, pauses:
 		r.Hold = failure
 	case len(r.Plan.Irreversible) > 0 && r.Strategy.OnFailure != request.Pause:
 		r.halt(plan.Because(failure.Code, "%s; it cannot be rolled back: %s", failure.Message, r.Plan.Irreversible[0]))
@@ -72,4 +72,4 @@ func (r *Run) halt(failure *plan.Reason) {
 
 // racing reports whether the run is going back from a release that has failed.
 // That may yet kill the machines which still have it.
-func (r *Run) racing() bool { return r.Course == Back && r.Watch.Failed }
+func (r *Run) racing() bool { return r.Direction == Back && r.Watch.Failed }

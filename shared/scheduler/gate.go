@@ -83,7 +83,7 @@ func (s *step) recovered(u unit) bool {
 // have taken the release, from a run whose state was lost, so it gets time to report.
 func (s *step) leave(u unit) {
 	u.Phase, u.Detail = Unchanged, u.Why
-	if u.Health != Unknown || u.Stopped || u.Excused || s.Course != Forward {
+	if u.Health != Unknown || u.Stopped || u.Excused || s.Direction != Forward {
 		u.Deadline = time.Time{}
 		return
 	}
@@ -144,7 +144,7 @@ func (s *step) clock(u unit, healthy bool) {
 	case u.Unbroken && u.underWay():
 		u.HealthySince = later(s.now.Add(-u.HealthyFor), later(u.Started, u.Accepted))
 	default:
-		u.HealthySince = later(s.now.Add(-u.HealthyFor), s.Looked)
+		u.HealthySince = later(s.now.Add(-u.HealthyFor), s.Polled)
 	}
 }
 
@@ -152,7 +152,7 @@ func (s *step) clock(u unit, healthy bool) {
 // done since. A run that shares Azure's rate limit with many cannot poll sooner.
 func (s *step) longGap() bool {
 	usual := time.Duration(s.Pace.Cost) * s.Pace.Refill
-	return s.stage.Machines && !s.Looked.IsZero() && s.now.Sub(s.Looked) > max(4*stillHealthy, 2*usual)
+	return s.stage.Machines && !s.Polled.IsZero() && s.now.Sub(s.Polled) > max(4*stillHealthy, 2*usual)
 }
 
 // provenAt is when a unit that stays healthy passes the gate.
@@ -196,7 +196,7 @@ func (s *step) failure() *plan.Reason {
 	}
 	var failed []*Progress
 	for _, u := range s.units {
-		brokenBefore := u.Was == WasBroken && s.stage.Machines && (s.Course == Back || s.judged && !s.Watch.Since.IsZero())
+		brokenBefore := u.Was == WasBroken && s.stage.Machines && (s.Direction == Back || s.judged && !s.Watch.Since.IsZero())
 		weighed := s.judged && u.Failure == plan.Unhealthy
 		if u.Phase == Broken && !brokenBefore && !weighed {
 			failed = append(failed, u.Progress)

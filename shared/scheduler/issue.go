@@ -25,7 +25,7 @@ func (s *step) issue(held map[string]*Operation, admitted []unit) []*Operation {
 			if jammed || s.Serial && len(s.Ops) > 0 || !s.Overlaps && slices.ContainsFunc(s.Ops, (*Operation).fragile) {
 				continue
 			}
-			i, sends = len(sends), append(sends, s.intend(s.Course, s.stage.Name, action, s.now))
+			i, sends = len(sends), append(sends, s.intend(s.Direction, s.stage.Name, action, s.now))
 		}
 		sends[i].Units = append(sends[i].Units, u.id())
 		if again := action.Repeat && u.Proved(action.Verb) || s.Deferred == action.Verb; !again {
@@ -42,10 +42,10 @@ func (s *step) issue(held map[string]*Operation, admitted []unit) []*Operation {
 }
 
 // intend adds an operation that is yet to be sent.
-func (r *Run) intend(course Course, stage string, action Action, now time.Time) *Operation {
+func (r *Run) intend(course Direction, stage string, action Action, now time.Time) *Operation {
 	r.LastOp++
 	r.countWrite(action, 1)
-	op := &Operation{ID: r.LastOp, Course: course, Stage: stage, Action: action, Issued: now, Status: Intended}
+	op := &Operation{ID: r.LastOp, Direction: course, Stage: stage, Action: action, Issued: now, Status: Intended}
 	r.Ops = append(r.Ops, op)
 	return op
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/azroll/azroll/shared/base/codec"
 )
 
-// ReadMemo decodes what a run remembers of its target, which only the target's
+// ReadDriverState decodes what a run remembers of its target, which only the target's
 // kind understands.
-func ReadMemo[T any](data json.RawMessage) (*T, error) {
+func ReadDriverState[T any](data json.RawMessage) (*T, error) {
 	memo := new(T)
 	if err := codec.Decode(data, memo); err != nil {
 		return nil, fmt.Errorf("the run's record of its target is damaged: %w", err)
@@ -17,5 +17,5 @@ func ReadMemo[T any](data json.RawMessage) (*T, error) {
 	return memo, nil
 }
 
-// WriteMemo undoes [ReadMemo].
-func WriteMemo[T any](memo *T) json.RawMessage { return codec.Encode(memo) }
+// WriteDriverState undoes [ReadMemo].
+func WriteDriverState[T any](memo *T) json.RawMessage { return codec.Encode(memo) }

@@ -20,7 +20,7 @@ func (r *Run) renote(w *Work, now time.Time) *Operation {
 		w.Renote = nil
 		return nil
 	}
-	r.GlanceUntil = time.Time{} // A glance would not show that the note is missing.
+	r.FullPollAt = time.Time{} // A glance would not show that the note is missing.
 	if len(r.Ops) > 0 {
 		return nil
 	}

@@ -29,11 +29,11 @@ const (
 // An Operation is one call to Azure. It is saved as an intent before it is sent,
 // and holds its units' slots until each is known to be through.
 type Operation struct {
-	ID     int      `json:"id"`
-	Course Course   `json:"course"`
-	Stage  string   `json:"stage"`
-	Action Action   `json:"action"`
-	Units  []string `json:"units"`
+	ID        int       `json:"id"`
+	Direction Direction `json:"course"`
+	Stage     string    `json:"stage"`
+	Action    Action    `json:"action"`
+	Units     []string  `json:"units"`
 
 	Issued time.Time `json:"issued"`
 	Status Status    `json:"status"`
@@ -55,7 +55,7 @@ func (op *Operation) lapsed(now time.Time) bool { return now.After(op.SendBy().A
 
 // fragile reports whether the operation's disruption would have to be repeated
 // if another preempted it, so that it is not the one to try overlap on.
-func (op *Operation) fragile() bool { return op.Action.Blind && op.Action.Cost >= field.Restart }
+func (op *Operation) fragile() bool { return op.Action.Unobservable && op.Action.Cost >= field.Restart }
 
 func (op *Operation) limit() time.Duration { return max(hungAfter, op.Action.Lasts) }
 
@@ -97,7 +97,7 @@ func (r *Run) Polls(now time.Time) []*Operation {
 	var due []*Operation
 	for _, op := range r.Ops {
 		at := op.PollAt
-		if !op.Doubted && op.Course == r.Course {
+		if !op.Doubted && op.Direction == r.Direction {
 			at = at.Add(pollAnyway)
 		}
 		if op.Status == InFlight && op.URL != "" && !now.Before(at) {
@@ -115,7 +115,7 @@ func (r *Run) Record(id int, receipt Receipt, now time.Time) {
 	}
 	op := r.Ops[i]
 	receipt.Wait = min(receipt.Wait, LongestWait)
-	stage := r.Stage(op.Course, op.Stage)
+	stage := r.Stage(op.Direction, op.Stage)
 	accepted := op.Status == Intended && (receipt.Status == InFlight || receipt.Status == Completed)
 	op.Status, op.Error, op.PollAt = receipt.Status, receipt.Error, now.Add(max(receipt.Wait, pollEvery))
 	if receipt.URL != "" {
@@ -141,7 +141,7 @@ func (r *Run) Record(id int, receipt Receipt, now time.Time) {
 	case Deferred:
 		r.countWrite(op.Action, -1)
 		r.Ops = slices.Delete(r.Ops, i, i+1)
-		r.GlanceUntil = time.Time{}
+		r.FullPollAt = time.Time{}
 		if op.Error != "" {
 			if r.Deferred != op.Action.Verb {
 				r.log(now, EventNote, "the %s must wait, and will be sent again: %s", op.Action.Verb, op.Error)
@@ -199,7 +199,7 @@ func (s *step) review(op *Operation) {
 		if !ok {
 			return true
 		}
-		shown := !op.Action.Blind && !slices.ContainsFunc(u.Todo, op.Action.same)
+		shown := !op.Action.Unobservable && !slices.ContainsFunc(u.Todo, op.Action.same)
 		if op.Status == Intended && !op.Begun && (u.Busy || shown) {
 			s.Setback = nil // It arrived, although no answer did.
 		}
@@ -207,7 +207,7 @@ func (s *step) review(op *Operation) {
 		return s.through(op, u, shown)
 	})
 	// An operation that is still at work on some units has no news for the others.
-	op.Doubted = op.Doubted && !slices.ContainsFunc(op.Units, func(id string) bool { return s.byID[id].Busy && op.Action.Blind })
+	op.Doubted = op.Doubted && !slices.ContainsFunc(op.Units, func(id string) bool { return s.byID[id].Busy && op.Action.Unobservable })
 	s.Overlaps = s.Overlaps || op.Begun && op != s.Ops[0] && len(s.Ops[0].Units) > 0
 	const queuedAfter = 10 * time.Second
 	if !op.Begun && len(op.Units) > 0 && op.Status == InFlight && op != s.Ops[0] && s.now.Sub(op.Issued) > queuedAfter {
@@ -230,7 +230,7 @@ func (s *step) through(op *Operation, u unit, shown bool) bool {
 		// What broke the unit fails each operation until a later action cures it.
 	case op.Status == Errored && u.Faulted:
 		s.fail(u, plan.ActionFailed, "its %s failed: %s", verb, op.Error)
-	case shown && !u.Faulted, op.Status == Completed && (shown || op.Action.Blind):
+	case shown && !u.Faulted, op.Status == Completed && (shown || op.Action.Unobservable):
 		s.moved(s.now)
 	case op.Status == Errored:
 		s.tryAgain(u, "its %s failed: %s", verb, op.Error)
@@ -261,7 +261,7 @@ func (s *step) tryAgain(u unit, format string, args ...any) {
 func (r *Run) leftOver(now time.Time) bool {
 	r.Ops = slices.DeleteFunc(r.Ops, func(op *Operation) bool {
 		switch {
-		case op.Course == r.Course:
+		case op.Direction == r.Direction:
 			return false
 		case op.Status == Intended:
 			return op.lapsed(now)
@@ -271,12 +271,12 @@ func (r *Run) leftOver(now time.Time) bool {
 			return op.Status != InFlight || op.hung(now)
 		}
 	})
-	return slices.ContainsFunc(r.Ops, func(op *Operation) bool { return op.Course != r.Course })
+	return slices.ContainsFunc(r.Ops, func(op *Operation) bool { return op.Direction != r.Direction })
 }
 
 // unseenWrite reports whether an operation wrote something that no read has shown
 // yet. A course that trusted a read from before it would leave that write standing.
 func (r *Run) unseenWrite(op *Operation) bool {
-	stage := r.Stage(op.Course, op.Stage)
+	stage := r.Stage(op.Direction, op.Stage)
 	return op.Stage == ModelStage || stage != nil && !stage.Machines && !op.Begun
 }

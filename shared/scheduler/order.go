@@ -106,13 +106,13 @@ func (r *Run) Obey(o Order, now time.Time) {
 		r.resume(o, now)
 	case r.Plan == nil:
 		r.end(now, Cancelled, cancelled)
-	case o.Verb == Rollback && r.Course == Forward && r.onlyWatches():
+	case o.Verb == Rollback && r.Direction == Forward && r.onlyWatches():
 		r.turn(Stop, cancelled, now)
-	case o.Verb == Rollback && r.Course == Back && !r.State.Ended():
+	case o.Verb == Rollback && r.Direction == Back && !r.State.Ended():
 		r.resume(o, now)
 	case o.Verb == Rollback:
 		r.turn(Back, plan.Because(plan.ByOperator, "rolled back by %s", by), now)
-	case r.Course != Stop:
+	case r.Direction != Stop:
 		r.turn(Stop, cancelled, now)
 	case r.Hold != nil && r.Hold.Code == plan.ByOperator:
 		r.resume(o, now)
@@ -130,7 +130,7 @@ func (r *Run) resume(o Order, now time.Time) {
 		asked, _ := r.Strategy.With(r.Amended) // Check has accepted it.
 		s.revive(asked, now)
 	}
-	if r.Course == Forward {
+	if r.Direction == Forward {
 		r.Watch.Failed, r.Watch.Withdraw, r.Watch.Outage = false, false, time.Time{}
 		if !r.Watch.Passed && !r.Watch.Rolled.IsZero() && r.Hold != nil && r.Hold.Code != plan.ByOperator {
 			r.Watch.Rolled = now // What has been mended gets its time anew.

@@ -16,7 +16,7 @@ func (r *Run) Begin(p plan.Result, now time.Time) {
 		r.Refuse(p.Target.Refusal, now)
 		return
 	}
-	r.Memo, r.Strategy = p.Memo, p.Target.Strategy
+	r.DriverState, r.Strategy = p.DriverState, p.Target.Strategy
 	r.log(now, EventPlanned, "planned %s, with the action %s (digest %s)", plan.Count(len(p.Target.Changes), "change"), p.Target.Action, p.Target.Digest)
 	r.moved(now)
 }
@@ -51,13 +51,13 @@ func (r *Run) conclude(w Work, now time.Time) {
 	failed, skipped := r.account(Broken, "failed"), r.account(Skipped, "skipped")
 	unfinished := strings.Join(slices.Concat(failed, skipped, r.failedUntouched()), "; ")
 	switch {
-	case r.Course == Stop && len(failed) > 0:
+	case r.Direction == Stop && len(failed) > 0:
 		r.end(now, Failed, plan.Because(plan.ActionFailed, "%s without restoring what was suspended: %s", r.Cause.Message, strings.Join(failed, "; ")))
-	case r.Course == Stop:
+	case r.Direction == Stop:
 		r.end(now, Cancelled, r.Cause)
-	case r.Course == Back && unfinished != "":
+	case r.Direction == Back && unfinished != "":
 		r.end(now, Failed, plan.Because(plan.RollbackFailed, "%s; the rollback is incomplete: %s", r.Cause.Message, unfinished))
-	case r.Course == Back:
+	case r.Direction == Back:
 		r.end(now, RolledBack, r.Cause)
 	case unfinished != "":
 		r.end(now, Partial, plan.Because(plan.LeftBehind, "%s", unfinished))
@@ -110,7 +110,7 @@ func (r *Run) failedUntouched() []string {
 func (r *Run) account(phase Phase, outcome string) []string {
 	var lines []string
 	for _, s := range r.Stages {
-		if units := s.in(phase); s.Course == r.Course && len(units) > 0 {
+		if units := s.in(phase); s.Direction == r.Direction && len(units) > 0 {
 			line := s.account(units, outcome)
 			if !s.Machines { // Its units' names do not say what was to be done.
 				line = s.Name + ": " + line
@@ -160,7 +160,7 @@ func (r *Run) TimeLeft(now time.Time) time.Duration {
 	}
 	s := r.Current()
 	if s == nil || !s.Machines {
-		if r.Machines() == nil && r.Course == Forward {
+		if r.Machines() == nil && r.Direction == Forward {
 			return time.Duration(r.Plan.Estimate)
 		}
 		return 0
@@ -179,7 +179,7 @@ func (r *Run) TimeLeft(now time.Time) time.Duration {
 			finished++
 		}
 	}
-	rounds := time.Duration(plan.Rounds(waiting, s.Window, 0, r.Strategy.CrossZone))
+	rounds := time.Duration(plan.Rounds(waiting, s.MaxUnavailable, 0, r.Strategy.CrossZone))
 	turn := time.Duration(r.Plan.Estimate) / (rounds + 1)
 	if finished > 0 {
 		turn = took / time.Duration(finished)

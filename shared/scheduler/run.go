@@ -24,13 +24,13 @@ type Run struct {
 	Due time.Time `json:"due,omitzero"`
 
 	// Plan is nil until the run holds the target and has planned.
-	Plan     *plan.Target     `json:"plan,omitempty"`
-	Strategy request.Strategy `json:"strategy"`
-	Memo     json.RawMessage  `json:"memo,omitempty"`
-	Ledger   plan.Ledger      `json:"ledger,omitzero"`
-	Notes    []string         `json:"notes,omitempty"`
+	Plan         *plan.Target      `json:"plan,omitempty"`
+	Strategy     request.Strategy  `json:"strategy"`
+	DriverState  json.RawMessage   `json:"memo,omitempty"`
+	TargetStatus plan.TargetStatus `json:"ledger,omitzero"`
+	Notes        []string          `json:"notes,omitempty"`
 
-	Course Course `json:"course"`
+	Direction Direction `json:"course"`
 	// Cause is why the run left the forward course.
 	Cause *plan.Reason `json:"cause,omitempty"`
 	// Hold is why the run is paused.
@@ -51,8 +51,8 @@ type Run struct {
 	NoteWrites int `json:"note_writes,omitempty"`
 	// RenoteAt is the earliest time at which an erased note is next put back.
 	RenoteAt time.Time `json:"renote_at,omitzero"`
-	// Yields is the last [Work.Yields]. Such a run may move on even from a pause.
-	Yields bool `json:"yields,omitempty"`
+	// ExternallyManaged is the last [Work.Yields]. Such a run may move on even from a pause.
+	ExternallyManaged bool `json:"yields,omitempty"`
 	// Follows is true for a retry whose earlier attempts wrote.
 	Follows bool `json:"follows,omitempty"`
 	// Behind is the rollout that a queued run waits for.
@@ -72,8 +72,8 @@ type Run struct {
 	Bake    Bake     `json:"bake,omitzero"`
 	Samples []Sample `json:"samples,omitempty"`
 
-	// Looked is when the run last saw its target.
-	Looked time.Time `json:"looked,omitzero"`
+	// Polled is when the run last saw its target.
+	Polled time.Time `json:"looked,omitzero"`
 	// Moved is when the run last made progress.
 	Moved time.Time `json:"moved,omitzero"`
 	// Alive is when Azure last showed that work of the run's was under way.
@@ -86,9 +86,9 @@ type Run struct {
 	Throttles int `json:"throttles,omitempty"`
 	// NotBefore is when Azure may be called again.
 	NotBefore time.Time `json:"not_before,omitzero"`
-	// GlanceUntil is when the run next needs a look at the whole target.
-	GlanceUntil time.Time `json:"glance_until,omitzero"`
-	Pace        Pace      `json:"pace,omitzero"`
+	// FullPollAt is when the run next needs a look at the whole target.
+	FullPollAt time.Time `json:"glance_until,omitzero"`
+	Pace       Pace      `json:"pace,omitzero"`
 
 	events []Event
 	// verdict is that of the step under way.
@@ -97,32 +97,32 @@ type Run struct {
 	needsRelease bool
 }
 
-// A Course is the way that a run is heading.
-type Course string
+// A Direction is the way that a run is heading.
+type Direction string
 
 // The courses. Each ends by restoring what the run suspended.
 const (
-	Forward Course = "forward"
-	Back    Course = "back"
-	Stop    Course = "stop"
+	Forward Direction = "forward"
+	Back    Direction = "back"
+	Stop    Direction = "stop"
 	// aside marks the operations that no stage follows: those of a plan or a course
 	// that was given up, and those that put back a note.
-	aside Course = "superseded"
+	aside Direction = "superseded"
 )
 
 // StageProgress is what a run remembers of one stage.
 type StageProgress struct {
-	Course   Course      `json:"course"`
-	Name     string      `json:"name"`
-	Noun     string      `json:"noun"`
-	Machines bool        `json:"machines,omitempty"`
-	Judged   bool        `json:"judged,omitempty"`
-	Passed   bool        `json:"passed,omitempty"`
-	Units    []*Progress `json:"units"`
+	Direction Direction   `json:"course"`
+	Name      string      `json:"name"`
+	Noun      string      `json:"noun"`
+	Machines  bool        `json:"machines,omitempty"`
+	Judged    bool        `json:"judged,omitempty"`
+	Passed    bool        `json:"passed,omitempty"`
+	Units     []*Progress `json:"units"`
 	// Zone is the zone that is being rolled.
 	Zone string `json:"zone,omitempty"`
-	// Window is how many machines could be down at the last step.
-	Window int `json:"window,omitempty"`
+	// MaxUnavailable is how many machines could be down at the last step.
+	MaxUnavailable int `json:"window,omitempty"`
 
 	byID map[string]*Progress
 }
@@ -182,15 +182,15 @@ const (
 // New returns a run that waits for its turn at the target.
 func New(target resource.ID, strategy request.Strategy, now time.Time) Run {
 	return Run{
-		Target: target, Strategy: strategy, Course: Forward, Due: now, Moved: now,
+		Target: target, Strategy: strategy, Direction: Forward, Due: now, Moved: now,
 		State: Queued, Reason: plan.Reason{Code: plan.Starting, Message: "about to plan"},
 	}
 }
 
 // Stage returns the progress of a stage, or nil if it has not begun.
-func (r *Run) Stage(course Course, name string) *StageProgress {
+func (r *Run) Stage(course Direction, name string) *StageProgress {
 	for _, s := range r.Stages {
-		if s.Course == course && s.Name == name {
+		if s.Direction == course && s.Name == name {
 			return s
 		}
 	}
@@ -199,7 +199,7 @@ func (r *Run) Stage(course Course, name string) *StageProgress {
 
 // Current returns the stage that is under way, or nil.
 func (r *Run) Current() *StageProgress {
-	if n := len(r.Stages); n > 0 && !r.Stages[n-1].Passed && r.Stages[n-1].Course == r.Course {
+	if n := len(r.Stages); n > 0 && !r.Stages[n-1].Passed && r.Stages[n-1].Direction == r.Direction {
 		return r.Stages[n-1]
 	}
 	return nil
@@ -236,12 +236,12 @@ func (p Progress) Proved(verb string) bool { return slices.Contains(p.Proven, ve
 func (p Progress) underWay() bool { return !p.Started.IsZero() && p.Ended.IsZero() }
 
 // MayLag reports whether a read could still be from before the unit's last operation.
-func (r *Run) MayLag(p Progress) bool { return r.Looked.Sub(p.Accepted) < ReadsLag }
+func (r *Run) MayLag(p Progress) bool { return r.Polled.Sub(p.Accepted) < ReadsLag }
 
-// MayGlance reports whether reading the machines alone will do for this step.
-func (r *Run) MayGlance(now time.Time) bool {
+// MayRefreshPartially reports whether reading the machines alone will do for this step.
+func (r *Run) MayRefreshPartially(now time.Time) bool {
 	s := r.Current()
-	return s != nil && s.Machines && now.Before(r.GlanceUntil)
+	return s != nil && s.Machines && now.Before(r.FullPollAt)
 }
 
 // TakeEvents returns the events since it was last called, to be saved with the run.

@@ -26,7 +26,7 @@ func (s *step) sample() {
 			running++
 		}
 	}
-	now.Floor = max(0, running-plan.Window(s.Strategy, s.Plan.Ceiling, running))
+	now.Floor = max(0, running-plan.MaxUnavailable(s.Strategy, s.Plan.Ceiling, running))
 	if n := len(s.Samples); running == 0 || n > 0 && s.Samples[n-1].Healthy == now.Healthy && s.Samples[n-1].Floor == now.Floor {
 		return
 	}

@@ -23,7 +23,7 @@ func (r *Run) Wait(reason *plan.Reason, due, now time.Time) {
 	switch {
 	case r.Hold != nil:
 		r.carryOn(now, reason, time.Time{})
-	case r.Course == Back:
+	case r.Direction == Back:
 		r.carryOn(now, reason, due)
 	default:
 		r.report(now, Waiting, reason)

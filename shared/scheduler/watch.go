@@ -84,7 +84,7 @@ type Bake struct {
 
 // Baking reports whether the run has finished its roll and is watching the result.
 func (r *Run) Baking() bool {
-	return (r.Watch.Idle || !r.Bake.Until.IsZero()) && r.Course == Forward && !r.State.Ended()
+	return (r.Watch.Idle || !r.Bake.Until.IsZero()) && r.Direction == Forward && !r.State.Ended()
 }
 
 // WatchedUntil is when a baking run expects to end.
@@ -108,7 +108,7 @@ func (r *Run) CutBake(now time.Time) {
 // idle is true if no machine is disrupted after that.
 func (r *Run) watch(w Work, idle bool, now time.Time) bool {
 	v := &r.Watch
-	if r.Course != Forward || v.Passed {
+	if r.Direction != Forward || v.Passed {
 		return false
 	}
 	v.Rolled = cmp.Or(v.Rolled, now)
@@ -158,7 +158,7 @@ func (r *Run) watch(w Work, idle bool, now time.Time) bool {
 // bake reports whether the run must go on watching its machines before it ends.
 func (r *Run) bake(w Work, now time.Time) bool {
 	b := &r.Bake
-	if r.Course != Forward {
+	if r.Direction != Forward {
 		return false
 	}
 	due := r.bakeIsDue()
@@ -210,7 +210,7 @@ func (r *Run) keepWatch(reason *plan.Reason, until, now time.Time) {
 // keepPolling brings the next step forward, so that a release which fails late is
 // seen in time whatever else the run waits for.
 func (r *Run) keepPolling(now time.Time) {
-	if r.Due.IsZero() || r.Observing || r.Watch.Since.IsZero() || r.Course != Forward && !r.racing() {
+	if r.Due.IsZero() || r.Observing || r.Watch.Since.IsZero() || r.Direction != Forward && !r.racing() {
 		return
 	}
 	next := now.Add(watchLook)

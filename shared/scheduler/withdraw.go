@@ -18,10 +18,10 @@ const usualStart = 3 * time.Minute
 // reconsider decides whether a scale-out may boot the release, and reports
 // whether that is news to the kind.
 func (r *Run) reconsider(now time.Time) bool {
-	withdraw := r.Course == Forward && r.Writes > 0 && (r.Watch.Failed || r.canaryIsLate(now))
+	withdraw := r.Direction == Forward && r.Writes > 0 && (r.Watch.Failed || r.canaryIsLate(now))
 	news := withdraw != r.Watch.Withdraw
 	r.Watch.Withdraw = withdraw
-	return news && r.Course == Forward
+	return news && r.Direction == Forward
 }
 
 func (r *Run) canaryIsLate(now time.Time) bool {

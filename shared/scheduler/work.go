@@ -13,8 +13,8 @@ import (
 type Work struct {
 	// Stages run in order. Those that the run has passed are ignored.
 	Stages []Stage
-	// Glance is true if the kind read only the machines. No stage ends on a glance.
-	Glance bool
+	// PartialRefresh is true if the kind read only the machines. No stage ends on a glance.
+	PartialRefresh bool
 	// More is true if stages follow that cannot be described before these are passed.
 	More bool
 	// Conflict says how someone else changed the target since it was planned.
@@ -22,11 +22,11 @@ type Work struct {
 	Conflict *plan.Reason
 	// Unsure says why nothing may be judged or started until a later look.
 	Unsure *plan.Reason
-	// Partial says why the look lacks machines, which only time or a person can mend.
-	Partial *plan.Reason
-	// Yields is true if the other writer owns the target, so that a run plans
+	// Incomplete says why the look lacks machines, which only time or a person can mend.
+	Incomplete *plan.Reason
+	// ExternallyManaged is true if the other writer owns the target, so that a run plans
 	// again and starts over, whatever it has done.
-	Yields bool
+	ExternallyManaged bool
 	// Alarm says that an alert rule is firing, and Unheard that one cannot be read.
 	Alarm, Unheard *plan.Reason
 	// Unapproved says that an amended strategy waits for its approval.
@@ -53,8 +53,8 @@ type Work struct {
 	// Notes complete the result, should the run end now.
 	Notes []string
 
-	Memo   json.RawMessage
-	Ledger plan.Ledger
+	DriverState  json.RawMessage
+	TargetStatus plan.TargetStatus
 	// Reads is what the look cost.
 	Reads Reads
 }
@@ -165,9 +165,9 @@ type Action struct {
 	Arg  string `json:"arg,omitempty"`
 	// Cost is the disruption that the action may cause.
 	Cost field.Action `json:"cost,omitempty"`
-	// Blind is true if no read shows the effect, so that only the operation's
+	// Unobservable is true if no read shows the effect, so that only the operation's
 	// success proves it.
-	Blind bool `json:"blind,omitempty"`
+	Unobservable bool `json:"blind,omitempty"`
 	// Repeat is true if each call does a part of the work and returns at once, so
 	// that it is sent at every step for as long as the unit needs it.
 	Repeat bool `json:"repeat,omitempty"`

@@ -195,7 +195,7 @@ func TestAnOutageIsAnErrorAndNoResult(t *testing.T) {
 func TestPlansShareTheSizesForAMinute(t *testing.T) {
 	replies := map[string]string{skus: broken}
 	f := serve(t, replies)
-	var shelf preflight.Shelf
+	var shelf preflight.SKUCache
 	for _, c := range []struct {
 		after time.Duration
 		reply string

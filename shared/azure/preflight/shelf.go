@@ -11,9 +11,9 @@ import (
 // shelfLife is how long one listing of a region's sizes serves other plans.
 const shelfLife = time.Minute
 
-// A Shelf lets plans that one identity makes close together share each region's
+// A SKUCache lets plans that one identity makes close together share each region's
 // list of sizes, which is megabytes long. Its zero value is ready to use.
-type Shelf struct{ offers recent.Reads[market, offer] }
+type SKUCache struct{ offers recent.Reads[market, offer] }
 
 type market struct{ subscription, location string }
 
@@ -21,14 +21,14 @@ func (c *Checks) market() market { return market{c.subscription(), c.location} }
 
 // A loan is a shelf as one plan sees it.
 type loan struct {
-	shelf *Shelf
+	shelf *SKUCache
 	now   time.Time
 }
 
 type loanKey struct{}
 
 // Lend returns a context in which the checks of a plan that begins now use the shelf.
-func (s *Shelf) Lend(ctx context.Context, now time.Time) context.Context {
+func (s *SKUCache) Lend(ctx context.Context, now time.Time) context.Context {
 	return context.WithValue(ctx, loanKey{}, loan{s, now})
 }
 

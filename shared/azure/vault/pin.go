@@ -37,7 +37,7 @@ func Pin(ctx context.Context, c *azure.Client, in *plan.Input, tags plan.Tags, t
 		}
 	}
 	var kept []field.Setting
-	for _, earlier := range in.Ledger.Secrets {
+	for _, earlier := range in.TargetStatus.Secrets {
 		var unusable *plan.Reason
 		if slices.ContainsFunc(set, func(s field.Setting) bool { return replaces(s, earlier) }) {
 			if _, unusable, err = p.pin(ctx, earlier); err != nil {
@@ -48,7 +48,7 @@ func Pin(ctx context.Context, c *azure.Client, in *plan.Input, tags plan.Tags, t
 			kept = append(kept, earlier)
 		}
 	}
-	in.Request.Set, in.Ledger.Secrets = set, kept
+	in.Request.Set, in.TargetStatus.Secrets = set, kept
 	return p.pins, nil, nil
 }
 

@@ -211,10 +211,10 @@ func TestUnusableSecretsAreRefused(t *testing.T) {
 func TestEarlierReferencesMustStillBeDeliverable(t *testing.T) {
 	for link, kept := range map[string]int{prod + "init/v1": 1, prod + "off/v1": 0, "https://other.vault.azure.net/secrets/init/v1": 0} {
 		f, in := newFake(t, ""), input(ref("data", prod+"init"))
-		in.Ledger.Secrets = []field.Setting{ref("data", link), ref("password", prod+"gone/v1")}
+		in.TargetStatus.Secrets = []field.Setting{ref("data", link), ref("password", prod+"gone/v1")}
 		pins, refusal := f.pin(t, in, "prod")
-		if refusal != nil || len(pins) != 1+kept || len(in.Ledger.Secrets) != 1+kept {
-			t.Errorf("%s: refusal %v, pins %v, ledger %s", link, refusal, pins, in.Ledger.Secrets)
+		if refusal != nil || len(pins) != 1+kept || len(in.TargetStatus.Secrets) != 1+kept {
+			t.Errorf("%s: refusal %v, pins %v, ledger %s", link, refusal, pins, in.TargetStatus.Secrets)
 		}
 		for _, call := range f.calls {
 			equal(t, call.URL.Host, "prod.vault.azure.net")

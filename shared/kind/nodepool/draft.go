@@ -24,7 +24,7 @@ type Draft struct {
 	in      plan.Input
 	cluster Cluster
 	pools   Pools
-	memo    *Memo
+	memo    *DriverState
 	// changes are those of this attempt, and action what they need.
 	changes []field.Change
 	action  field.Action
@@ -38,13 +38,13 @@ func NewDraft(in plan.Input, cluster Cluster, pools Pools, tags plan.Tags) (*Dra
 	}
 	d := &Draft{
 		Target: plan.New(in, Kind), in: in, cluster: cluster, pools: pools,
-		memo: &Memo{Owner: in.Request.Name, Name: name, HashVersion: plan.HashVersion, Guards: map[string]string{}},
+		memo: &DriverState{Owner: in.Request.Name, Name: name, HashVersion: plan.HashVersion, Guards: map[string]string{}},
 	}
 	d.Target.ReadOwner(in, tags)
-	earlier := &Memo{}
+	earlier := &DriverState{}
 	if in.Earlier != nil {
 		var err error
-		if earlier, err = scheduler.ReadMemo[Memo](in.Earlier); err != nil {
+		if earlier, err = scheduler.ReadDriverState[DriverState](in.Earlier); err != nil {
 			return nil, err
 		}
 	}
@@ -70,7 +70,7 @@ func NewDraft(in plan.Input, cluster Cluster, pools Pools, tags plan.Tags) (*Dra
 
 // findBase finds the values from which the request starts, and reports whether
 // there is anything to plan.
-func (d *Draft) findBase(leftover string, earlier *Memo) bool {
+func (d *Draft) findBase(leftover string, earlier *DriverState) bool {
 	m, t, r := d.memo, &d.Target, d.in.Request
 	pool := d.pools[m.Name]
 	unbuilt := m.marked(pool) && !pool.sound()
@@ -156,7 +156,7 @@ func (d *Draft) why() string {
 
 // inherit takes over where an earlier attempt began, so that a retry can still
 // be rolled back to there.
-func (d *Draft) inherit(earlier *Memo) {
+func (d *Draft) inherit(earlier *DriverState) {
 	m := d.memo
 	if earlier.Before == nil || m.After == nil || len(d.changes) > 0 {
 		return

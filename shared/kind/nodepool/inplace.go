@@ -11,7 +11,7 @@ import (
 
 // inPlace describes a change that AKS makes itself, rolling the nodes if it must.
 func (s *survey) inPlace() {
-	pool, course := s.Pools[s.Name], s.run.Course
+	pool, course := s.Pools[s.Name], s.run.Direction
 	switch {
 	case s.After == nil:
 		return // The pool to delete was gone already.
@@ -29,7 +29,7 @@ func (s *survey) inPlace() {
 	s.onPool("writing the pool", s.Name, false, func(u *scheduler.Unit, p scheduler.Progress) bool {
 		mend := s.Mend && course == scheduler.Forward
 		if (mend || len(s.unwritten(course, pool)) > 0) && !p.Proved(VerbWrite) {
-			u.Todo = []scheduler.Action{{Verb: VerbWrite, Cost: s.run.Plan.Action, Blind: mend, Lasts: lasts}}
+			u.Todo = []scheduler.Action{{Verb: VerbWrite, Cost: s.run.Plan.Action, Unobservable: mend, Lasts: lasts}}
 		}
 		s.verify(u, pool)
 		return u.Todo != nil
@@ -53,8 +53,8 @@ func (s *survey) verify(u *scheduler.Unit, pool Pool) {
 	u.Faulted = pool.failed()
 	switch {
 	case u.Health != scheduler.Healthy || u.Todo != nil:
-	case len(s.unwritten(s.run.Course, pool)) > 0:
-		u.Health, u.Why = scheduler.Unhealthy, "it does not show the new "+s.unwritten(s.run.Course, pool)[0].Label()
+	case len(s.unwritten(s.run.Direction, pool)) > 0:
+		u.Health, u.Why = scheduler.Unhealthy, "it does not show the new "+s.unwritten(s.run.Direction, pool)[0].Label()
 	case !pool.onItsVersion():
 		u.Health, u.Why = scheduler.Unhealthy, "its nodes run "+pool.get("currentOrchestratorVersion").Str
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
-// A Memo is what a run remembers of its pool, beyond what the scheduler does.
-type Memo struct {
+// A DriverState is what a run remembers of its pool, beyond what the scheduler does.
+type DriverState struct {
 	// Owner is the rollout, whose name marks the pools and cordons that it makes.
 	Owner string `json:"owner"`
 	// Former is the note that the run took over, whose rollout's cordons it lifts too.
@@ -48,8 +48,8 @@ type Memo struct {
 	Replaced bool `json:"replaced,omitempty"`
 
 	// Kubernetes is true if the run reads the cluster, and does any draining itself.
-	Kubernetes bool       `json:"kubernetes,omitempty"`
-	Drains     drain.Memo `json:"drains,omitzero"`
+	Kubernetes bool              `json:"kubernetes,omitempty"`
+	Drains     drain.DriverState `json:"drains,omitzero"`
 }
 
 // A move brings the pods of one pool to another, which it makes if need be, and
@@ -61,17 +61,17 @@ type move struct {
 }
 
 // wanted is the body of the pools that a course makes.
-func (m *Memo) wanted(course scheduler.Course) Pool {
+func (m *DriverState) wanted(course scheduler.Direction) Pool {
 	if course == scheduler.Back {
 		return m.Before
 	}
 	return m.After
 }
 
-func (m *Memo) doomed(name string) bool { return slices.Contains(m.Doomed, name) }
+func (m *DriverState) doomed(name string) bool { return slices.Contains(m.Doomed, name) }
 
 // wayBack returns the moves that undo the rollout from where it stands.
-func (m *Memo) wayBack() []move {
+func (m *DriverState) wayBack() []move {
 	switch {
 	case m.Before == nil:
 		return []move{{From: m.Name}}
@@ -86,7 +86,7 @@ func (m *Memo) wayBack() []move {
 
 // Undone returns what a rollback would write. One that makes a pool drains the
 // nodes itself.
-func (m *Memo) Undone() plan.Undo {
+func (m *DriverState) Undone() plan.Undo {
 	undo := plan.Undo{Changes: field.Inverse(m.Changes)}
 	if len(m.Moves) == 0 {
 		undo.Lower = lowering(undo.Changes)

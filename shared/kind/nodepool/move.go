@@ -47,12 +47,12 @@ func (s *survey) follow(moves []move) {
 // passed reports whether the run is through with all the stages so far.
 func (s *survey) passed() bool {
 	last := len(s.work.Stages) - 1
-	return !s.work.More && last >= 0 && s.run.Stage(s.run.Course, s.work.Stages[last].Name).Over()
+	return !s.work.More && last >= 0 && s.run.Stage(s.run.Direction, s.work.Stages[last].Name).Over()
 }
 
 // checkDestination stops a move whose pods would have nowhere to go.
 func (s *survey) checkDestination(name string) {
-	if s.work.Glance || s.Pools[name] != nil && !s.doomed(name) {
+	if s.work.PartialRefresh || s.Pools[name] != nil && !s.doomed(name) {
 		return
 	}
 	s.work.Conflict = plan.Because(plan.ModelChanged, "someone else deleted pool %s, which was to take the pods", name)
@@ -85,7 +85,7 @@ func (s *survey) create(name string) {
 		default:
 			s.judge(u)
 		}
-		u.About = s.wanted(s.run.Course).about()
+		u.About = s.wanted(s.run.Direction).about()
 		// The original is not held to a standard that it may never have met.
 		return u.Todo != nil || s.marked(pool)
 	})
@@ -114,7 +114,7 @@ func (s *survey) empty(m move, proven bool) {
 		job := drain.Job{Pool: m.From, To: m.To, Owner: s.Owner}
 		s.add("cordoning pool "+m.From, func(name string) scheduler.Stage { return drain.Cordon(name, s.Cluster, job) })
 		// A drain remembers the pods that it sees, so it is described only in its turn.
-		if cordon := s.work.Stages[len(s.work.Stages)-1]; !s.run.Stage(s.run.Course, cordon.Name).Over() {
+		if cordon := s.work.Stages[len(s.work.Stages)-1]; !s.run.Stage(s.run.Direction, cordon.Name).Over() {
 			s.work.More = true
 		}
 		s.add("draining pool "+m.From, func(name string) scheduler.Stage { return s.drain(name, job, proven) })
@@ -137,7 +137,7 @@ func (s *survey) empty(m move, proven bool) {
 
 // drain describes a drain, which is open until the pool's deletion is sent.
 func (s *survey) drain(name string, job drain.Job, proven bool) scheduler.Stage {
-	stages, progress := s.run.Stages, s.run.Stage(s.run.Course, name)
+	stages, progress := s.run.Stages, s.run.Stage(s.run.Direction, name)
 	if after := stages[slices.Index(stages, progress)+1:]; progress.Over() && (len(after) != 1 || after[0].Unit(job.Pool).Sent > 0) {
 		return scheduler.Stage{Name: name}
 	}
@@ -161,7 +161,7 @@ func (s *survey) settle(name string) {
 	s.onPool("finishing", name, true, func(u *scheduler.Unit, _ scheduler.Progress) bool {
 		pool := s.Pools[name]
 		if pool != nil && s.Guards[name] != "" && !s.doomed(name) {
-			settled := s.settled(s.run.Course, name, pool)
+			settled := s.settled(s.run.Direction, name, pool)
 			if settled.autoscaled() != pool.autoscaled() || (settled.note() == nil) != (pool.note() == nil) {
 				u.Todo = []scheduler.Action{{Verb: VerbSettle}}
 			}
@@ -174,7 +174,7 @@ func (s *survey) settle(name string) {
 	}
 }
 
-func (m *Memo) settled(course scheduler.Course, name string, pool Pool) Pool {
+func (m *DriverState) settled(course scheduler.Direction, name string, pool Pool) Pool {
 	switch {
 	case len(m.Moves) == 0 && course == scheduler.Forward && !m.After.autoscaled():
 		return pool.unmarked().fixedAt(pool.count()) // The request has switched it off.

@@ -57,7 +57,7 @@ func (p Pool) unmarked() Pool {
 }
 
 // authors names the rollouts whose notes and cordons the run may remove.
-func (m *Memo) authors() []string {
+func (m *DriverState) authors() []string {
 	if m.Former == nil {
 		return []string{m.Owner}
 	}
@@ -98,10 +98,10 @@ func (d *Draft) checkTagRoom() {
 }
 
 // made reports whether azroll built the pool that has a name now.
-func (m *Memo) made(name string) bool { return name != m.Name || m.Replaced || m.Before == nil }
+func (m *DriverState) made(name string) bool { return name != m.Name || m.Replaced || m.Before == nil }
 
 // renoted returns a pool with the note that it should have while pods move.
-func (m *Memo) renoted(course scheduler.Course, name string, pool Pool) Pool {
+func (m *DriverState) renoted(course scheduler.Direction, name string, pool Pool) Pool {
 	if m.made(name) {
 		return pool.scaledAs(m.wanted(course)).marked(m.Owner, m.Name).fixedAt(pool.count())
 	}

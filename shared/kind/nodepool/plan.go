@@ -68,7 +68,7 @@ func (d *Draft) Finish(cluster drain.Cluster) plan.Result {
 		pins = []plan.Pin{{Image: "node image", Version: m.NodeImage}}
 	}
 	t.Seal(d.changes, pins, string(d.in.Request.Action), m.Spare)
-	return plan.Result{Target: *t, Memo: scheduler.WriteMemo(m), Busy: d.busy(), Note: m.Former}
+	return plan.Result{Target: *t, DriverState: scheduler.WriteDriverState(m), Busy: d.busy(), Note: m.Former}
 }
 
 // destination describes the nodes that the pods can move to.

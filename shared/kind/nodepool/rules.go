@@ -168,8 +168,8 @@ func (d *Draft) checkUpgradeSettings() {
 	pool := d.memo.After
 	for _, setting := range []struct{ name, property, usual string }{{"max_surge", "maxSurge", "10%"}, {"max_unavailable", "maxUnavailable", "0"}} {
 		text := cmp.Or(pool.get("upgradeSettings."+setting.property).String(), setting.usual)
-		if n := min(drain.Scaled(text, pool.count()), pool.count()); n > d.Target.Window {
-			d.Target.Refuse(plan.TooDisruptive, "AKS would drain %d nodes at once (upgrade_settings.%s is %s), but the budget is %d; lower that setting, or set strategy.max_unavailable: %[1]d", n, setting.name, text, d.Target.Window)
+		if n := min(drain.Scaled(text, pool.count()), pool.count()); n > d.Target.MaxUnavailable {
+			d.Target.Refuse(plan.TooDisruptive, "AKS would drain %d nodes at once (upgrade_settings.%s is %s), but the budget is %d; lower that setting, or set strategy.max_unavailable: %[1]d", n, setting.name, text, d.Target.MaxUnavailable)
 		}
 	}
 }

@@ -31,16 +31,16 @@ type Sight struct {
 }
 
 type survey struct {
-	*Memo
+	*DriverState
 	Sight
 	run  *scheduler.Run
 	work scheduler.Work
 }
 
 // Describe returns the work that remains on the run's course.
-func (m *Memo) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
-	s := &survey{Memo: m, Sight: sight, run: run, work: scheduler.Work{Glance: sight.Pools == nil}}
-	if !s.work.Glance {
+func (m *DriverState) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
+	s := &survey{DriverState: m, Sight: sight, run: run, work: scheduler.Work{PartialRefresh: sight.Pools == nil}}
+	if !s.work.PartialRefresh {
 		s.remember()
 		s.work.Conflict = s.conflict()
 		s.Breached = s.work.Conflict != nil
@@ -52,9 +52,9 @@ func (m *Memo) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
 			s.uncordon(s.Name)
 			s.settle(s.Name)
 		}
-	case run.Course == scheduler.Stop:
+	case run.Direction == scheduler.Stop:
 		s.stop()
-	case run.Course == scheduler.Forward:
+	case run.Direction == scheduler.Forward:
 		s.follow(m.Moves)
 	case m.WayBack == nil && len(run.Ops) > 0:
 		s.work.More = true // The way back depends on how these end.
@@ -68,13 +68,13 @@ func (m *Memo) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
 	if s.work.Conflict == nil {
 		s.work.Renote = s.renote()
 	}
-	s.work.Memo = scheduler.WriteMemo(m)
+	s.work.DriverState = scheduler.WriteDriverState(m)
 	return s.work
 }
 
 // remember notes which pools are the run's, and which are on their way out.
 func (s *survey) remember() {
-	if s.run.Course != scheduler.Back {
+	if s.run.Direction != scheduler.Back {
 		s.WayBack = nil
 	}
 	s.rehash()
@@ -120,7 +120,7 @@ func (s *survey) rehash() {
 	s.HashVersion = plan.HashVersion
 }
 
-func (m *Memo) names() []string {
+func (m *DriverState) names() []string {
 	if m.Spare == "" {
 		return []string{m.Name}
 	}
@@ -128,26 +128,26 @@ func (m *Memo) names() []string {
 }
 
 // Unlisted names the pools that the run has seen, and that a listing lacks.
-func (m *Memo) Unlisted(pools Pools) []string {
+func (m *DriverState) Unlisted(pools Pools) []string {
 	return slices.DeleteFunc(m.names(), func(name string) bool { return pools[name] != nil || m.Guards[name] == "" })
 }
 
-func (m *Memo) marked(pool Pool) bool { return pool.replaces() == m.Name }
+func (m *DriverState) marked(pool Pool) bool { return pool.replaces() == m.Name }
 
 // conflict says how someone else has come between the run and its pools.
 func (s *survey) conflict() *plan.Reason {
-	if s.run.Course == scheduler.Stop {
+	if s.run.Direction == scheduler.Stop {
 		return nil
 	}
 	for _, name := range s.names() {
 		pool, guard := s.Pools[name], s.Guards[name]
 		switch intruder := pool.note().Intrudes("pool "+name, s.authors()...); {
-		case intruder != nil && s.run.Course == scheduler.Forward:
+		case intruder != nil && s.run.Direction == scheduler.Forward:
 			return intruder
 		case pool == nil || s.doomed(name) && (guard != "" || s.marked(pool)):
 		case guard == "" && !s.marked(pool):
 			return plan.Because(plan.ModelChanged, "someone else has made a pool named %s, which azroll will not touch", name)
-		case guard != "" && guard != pool.guard() && (len(s.Moves) > 0 || s.run.Writes == 0 && s.run.Course == scheduler.Forward):
+		case guard != "" && guard != pool.guard() && (len(s.Moves) > 0 || s.run.Writes == 0 && s.run.Direction == scheduler.Forward):
 			return plan.Because(plan.ModelChanged, "someone else changed pool %s; azroll will neither lose that change nor spread it", name)
 		}
 	}
@@ -173,7 +173,7 @@ func (s *survey) onPool(stageName, pool string, pauses bool, describe func(u *sc
 		if u.Busy {
 			u.Why = "it is " + s.Pools[pool].state()
 		}
-		if progress := s.run.Stage(s.run.Course, name).Unit(pool); !s.work.Glance && (describe(&u, progress) || progress.Sent > 0) {
+		if progress := s.run.Stage(s.run.Direction, name).Unit(pool); !s.work.PartialRefresh && (describe(&u, progress) || progress.Sent > 0) {
 			stage.Units = []scheduler.Unit{u}
 		}
 		return stage

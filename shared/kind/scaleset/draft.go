@@ -22,7 +22,7 @@ type Draft struct {
 	// before and after are the model as it is and as it will be.
 	before, after Model
 	changes       []field.Change
-	ledger        plan.Ledger
+	ledger        plan.TargetStatus
 	instances     []*Instance
 	// unlisted is true if the listing lacked some of them.
 	unlisted bool
@@ -35,7 +35,7 @@ type Draft struct {
 	lags     map[string][]field.Change
 	// inherited is what lagging instances take beside the changes.
 	inherited []field.Change
-	memo      *Memo
+	memo      *DriverState
 	// fixed lists the keys of the strategy that the set's mode settles.
 	fixed []string
 	// left is what the set's undo note names.
@@ -47,8 +47,8 @@ type Draft struct {
 // NewDraft compares a request with a set's model.
 func NewDraft(in plan.Input, model Model, tags plan.Tags) (*Draft, error) {
 	d := &Draft{Target: plan.New(in, "scale set"), in: in, before: model, mark: tags.Get(markTag), lags: map[string][]field.Change{}}
-	if in.Ledger.Identity == model.identity() {
-		d.ledger = in.Ledger
+	if in.TargetStatus.Identity == model.identity() {
+		d.ledger = in.TargetStatus
 	}
 	d.baseline = sync.OnceValue(func() field.Baseline { return Fields.Baseline(model) })
 	d.Target.ReadOwner(in, tags)
@@ -148,7 +148,7 @@ func (d *Draft) reaches() bool {
 }
 
 // level reports whether an instance has all of the model as it is now.
-func (d *Draft) level(i *Instance) bool { return !i.stale || slices.Contains(d.ledger.Level, i.ID) }
+func (d *Draft) level(i *Instance) bool { return !i.stale || slices.Contains(d.ledger.UpToDate, i.ID) }
 
 func (d *Draft) sets(match func(name string) bool) bool {
 	return slices.ContainsFunc(d.in.Request.Set, func(s field.Setting) bool { return match(s.Field) })

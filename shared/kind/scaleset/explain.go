@@ -10,7 +10,7 @@ import (
 )
 
 // explain adds the consequences that the diff does not show.
-func (d *Draft) explain(memo *Memo) {
+func (d *Draft) explain(memo *DriverState) {
 	t := &d.Target
 	d.explainHealth(memo)
 	d.explainRollback(memo)
@@ -49,7 +49,7 @@ func (d *Draft) explain(memo *Memo) {
 }
 
 // explainHealth says what shows that an instance works.
-func (d *Draft) explainHealth(memo *Memo) {
+func (d *Draft) explainHealth(memo *DriverState) {
 	t := &d.Target
 	changed, silent := 0, 0
 	for n, i := range d.instances {
@@ -74,7 +74,7 @@ func (d *Draft) explainHealth(memo *Memo) {
 }
 
 // explainRollback says what a rollback could not undo.
-func (d *Draft) explainRollback(memo *Memo) {
+func (d *Draft) explainRollback(memo *DriverState) {
 	t := &d.Target
 	restores := d.version != "" || slices.ContainsFunc(memo.Changes, func(c field.Change) bool { return reachesMachines(c.Field) })
 	for _, c := range d.changes {

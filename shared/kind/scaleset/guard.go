@@ -10,17 +10,17 @@ import (
 )
 
 // Altered says how the model differs from the one that the run may roll, or nil.
-func (m *Memo) Altered(run *scheduler.Run, model Model) *plan.Reason {
-	s := survey{Memo: m, run: run}
-	if intruder := model.Note().Intrudes(run.Target.Name, m.authors()...); intruder != nil && run.Course == scheduler.Forward && !m.Yields {
+func (m *DriverState) Altered(run *scheduler.Run, model Model) *plan.Reason {
+	s := survey{DriverState: m, run: run}
+	if intruder := model.Note().Intrudes(run.Target.Name, m.authors()...); intruder != nil && run.Direction == scheduler.Forward && !m.ExternallyManaged {
 		return intruder
 	}
-	if run.Course == scheduler.Stop || run.Stage(run.Course, stageRoll).Over() && !m.GrowLast && m.Rounds == nil {
+	if run.Direction == scheduler.Stop || run.Stage(run.Direction, stageRoll).Over() && !m.GrowLast && m.Rounds == nil {
 		return nil // No instance will be given the model any more.
 	}
 	// Azure fills in defaults as it takes a write, so the model that our own
 	// write left is the one to hold to.
-	if etag := model.ETag(); etag != "" && etag == s.onSet(run.Course, stageWrite).Token {
+	if etag := model.ETag(); etag != "" && etag == s.onSet(run.Direction, stageWrite).Token {
 		m.Guard = model.guard(m.Changes)
 	}
 	if m.HashVersion != plan.HashVersion && !m.Breached {
@@ -30,19 +30,19 @@ func (m *Memo) Altered(run *scheduler.Run, model Model) *plan.Reason {
 		return changedByOther(run, "")
 	}
 	for name, value := range model.Tags().Map() {
-		if m.Yields && strings.EqualFold(name, markTag) && strings.TrimSpace(value.Str) != m.Mark {
+		if m.ExternallyManaged && strings.EqualFold(name, markTag) && strings.TrimSpace(value.Str) != m.Mark {
 			return changedByOther(run, ", in its custom data")
 		}
 	}
-	withdrawn := m.Withdrawal.active() && run.Course == scheduler.Forward
-	written := s.written(run.Course) && !withdrawn
+	withdrawn := m.Withdrawal.active() && run.Direction == scheduler.Forward
+	written := s.written(run.Direction) && !withdrawn
 	for _, c := range m.Changes {
 		if !reachesMachines(c.Field) || isSecret(c.Field) || Fields.Of(c).OneWay {
 			continue
 		}
 		there, origin := Fields.Shows(c, model), Fields.Shows(c.Inverse(), model)
-		origin = origin || m.Pins && isImage(c.Field) && model.image().Floats() && run.Course == scheduler.Forward
-		if run.Course == scheduler.Back {
+		origin = origin || m.Pins && isImage(c.Field) && model.image().Floats() && run.Direction == scheduler.Forward
+		if run.Direction == scheduler.Back {
 			there, origin = origin, there
 		}
 		if !there && (written || !origin) {
@@ -58,17 +58,17 @@ func changedByOther(run *scheduler.Run, how string) *plan.Reason {
 
 // Suspect reports whether an instance that had the run's model is out of date
 // again, which only a look at the model can explain.
-func (m *Memo) Suspect(run *scheduler.Run, instances []*Instance) bool {
+func (m *DriverState) Suspect(run *scheduler.Run, instances []*Instance) bool {
 	return slices.ContainsFunc(instances, func(i *Instance) bool {
 		known := m.Members[i.ID]
-		return known != nil && known.Current == run.Course && !known.Level && i.stale
+		return known != nil && known.Current == run.Direction && !known.Level && i.stale
 	})
 }
 
 // unsure reports whether a model that is read late could still explain why
 // instances are out of date again.
 func (s survey) unsure() bool {
-	return !s.Tainted && s.run.Course != scheduler.Stop && s.Now.Sub(s.Suspected) < scheduler.ReadsLag
+	return !s.UndetectedChange && s.run.Direction != scheduler.Stop && s.Now.Sub(s.Suspected) < scheduler.ReadsLag
 }
 
 // conflict also catches a change that the model's document does not show, such
@@ -83,7 +83,7 @@ func (s survey) conflict() *plan.Reason {
 			s.Whole, s.Explained = whole, 2
 		}
 	}
-	if s.Adding.Crowded && s.run.Course == scheduler.Forward {
+	if s.Adding.Crowded && s.run.Direction == scheduler.Forward {
 		return plan.Because(plan.ModelChanged, "someone else added instances to %s at the same moment, so azroll cannot tell which are its own", s.run.Target.Name)
 	}
 	if !s.Suspect(s.run, s.Instances) || s.Explained > 0 {
@@ -92,14 +92,14 @@ func (s survey) conflict() *plan.Reason {
 		s.Suspected = s.Now
 	}
 	if s.Suspect(s.run, s.Instances) && !s.unsure() {
-		s.Tainted = s.Tainted || s.Explained == 0
+		s.UndetectedChange = s.UndetectedChange || s.Explained == 0
 		for _, i := range s.Instances {
-			if m := s.Members[i.ID]; m.Current == s.run.Course && i.stale {
+			if m := s.Members[i.ID]; m.Current == s.run.Direction && i.stale {
 				m.Level = true
 			}
 		}
 	}
-	if s.Tainted && s.run.Course != scheduler.Stop && !s.run.Stage(s.run.Course, stageRoll).Over() {
+	if s.UndetectedChange && s.run.Direction != scheduler.Stop && !s.run.Stage(s.run.Direction, stageRoll).Over() {
 		return changedByOther(s.run, " in a way that Azure does not show, such as its custom data")
 	}
 	return nil

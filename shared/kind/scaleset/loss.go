@@ -37,7 +37,7 @@ func (d *Draft) disksAtRisk(n int) int {
 
 // checkCount accounts for the instances that a lower count deletes, now or in the
 // rollback of a higher one.
-func (d *Draft) checkCount(memo *Memo) {
+func (d *Draft) checkCount(memo *DriverState) {
 	t, n := &d.Target, d.growth()
 	switch disks := d.disksAtRisk(max(n, -n)); {
 	case n < 0:
@@ -58,7 +58,7 @@ func (d *Draft) checkCount(memo *Memo) {
 }
 
 // keepCount leaves a higher count out of the rollback.
-func (d *Draft) keepCount(memo *Memo, why string) {
+func (d *Draft) keepCount(memo *DriverState, why string) {
 	memo.KeepsCount = true
 	if t := &d.Target; len(memo.Changes) == 1 {
 		t.Irreversible = append(t.Irreversible, "going back would lower the count, and "+why)

@@ -12,7 +12,7 @@ import (
 
 // adopt takes on instances that have appeared since the plan.
 func (s survey) adopt() {
-	course := s.run.Course
+	course := s.run.Direction
 	written, addedBy := s.written(course), s.claim()
 	for _, i := range s.Instances {
 		if s.Members[i.ID] != nil {
@@ -60,7 +60,7 @@ func (s survey) usualVersion() string {
 
 // remember notes what each instance shows now and may not show later.
 func (s survey) remember() {
-	course := s.run.Course
+	course := s.run.Direction
 	modelIsNew := (s.written(scheduler.Forward) || s.azureRolls() && s.wrote(scheduler.Forward)) && !s.wroteBack()
 	for _, i := range s.Instances {
 		m, p := s.Members[i.ID], s.progress(course, i)
@@ -82,8 +82,8 @@ func (s survey) remember() {
 
 // ledger returns what later rollouts must know: the secrets in the model, and
 // which instances owe a reimage or only seem out of date.
-func (s survey) ledger() plan.Ledger {
-	l := plan.Ledger{Identity: s.Identity, Mark: s.Mark, Secrets: s.secrets()}
+func (s survey) ledger() plan.TargetStatus {
+	l := plan.TargetStatus{Identity: s.Identity, Mark: s.Mark, Secrets: s.secrets()}
 	wrote, back := s.wrote(scheduler.Forward), s.wroteBack()
 	debts := map[string][]string{}
 	for _, i := range s.Instances {
@@ -99,18 +99,18 @@ func (s survey) ledger() plan.Ledger {
 			debts[name] = append(debts[name], i.ID)
 		}
 		unaffected := m.Needs == field.None || !wrote || back && !m.Took
-		if i.stale && !s.Tainted && (m.Current != "" && (m.Current == scheduler.Back) == back || m.Level && unaffected) {
-			l.Level = append(l.Level, i.ID)
+		if i.stale && !s.UndetectedChange && (m.Current != "" && (m.Current == scheduler.Back) == back || m.Level && unaffected) {
+			l.UpToDate = append(l.UpToDate, i.ID)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(debts)) {
-		l.Debts = append(l.Debts, plan.Debt{Field: name, Machines: debts[name]})
+		l.Pending = append(l.Pending, plan.PendingAction{Field: name, Machines: debts[name]})
 	}
 	return l
 }
 
 // unpaid returns the debts that a course's operations have not proved paid.
-func (s survey) unpaid(course scheduler.Course, i *Instance, debts []string) []string {
+func (s survey) unpaid(course scheduler.Direction, i *Instance, debts []string) []string {
 	return slices.DeleteFunc(slices.Clone(debts), func(name string) bool {
 		switch p := s.progress(course, i); owed([]string{name}) {
 		case field.Reimage:
@@ -126,7 +126,7 @@ func (s survey) unpaid(course scheduler.Course, i *Instance, debts []string) []s
 // write that is not proven, it could hold either value.
 func (s survey) secrets() []field.Setting {
 	known := slices.Clone(s.Secrets)
-	for _, course := range []scheduler.Course{scheduler.Forward, scheduler.Back} {
+	for _, course := range []scheduler.Direction{scheduler.Forward, scheduler.Back} {
 		for _, c := range s.heading(course) {
 			write := s.onSet(course, stageOf(c))
 			sent, proven := write.Sent > 0, write.Proved(VerbWrite)

@@ -8,8 +8,8 @@ import (
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
-// A Memo is what a run remembers of its set, beyond what the scheduler does.
-type Memo struct {
+// A DriverState is what a run remembers of its set, beyond what the scheduler does.
+type DriverState struct {
 	Identity string `json:"identity"`
 	// Rollout is the name on the run's undo note, and Former that on the one it took over.
 	Rollout string     `json:"rollout,omitempty"`
@@ -37,10 +37,10 @@ type Memo struct {
 	GrowLast bool `json:"grow_last,omitempty"`
 	// Flexible is true if the members are VMs, which never say that they lag.
 	Flexible bool `json:"flexible,omitempty"`
-	// Yields is true if another tool owns the model, so that its changes are rolled
+	// ExternallyManaged is true if another tool owns the model, so that its changes are rolled
 	// and not feared. Mark is that tool's fingerprint of the custom data.
-	Yields bool   `json:"yields,omitempty"`
-	Mark   string `json:"mark,omitempty"`
+	ExternallyManaged bool   `json:"yields,omitempty"`
+	Mark              string `json:"mark,omitempty"`
 	// Mode is the upgrade mode, in lower case.
 	Mode string `json:"mode"`
 	// Upgrade is when Azure's last rolling upgrade began, before the run's write.
@@ -76,8 +76,8 @@ type Memo struct {
 	Explained int `json:"explained,omitempty"`
 	// Suspected is since when, by Azure's clock, nothing has accounted for them.
 	Suspected time.Time `json:"suspected,omitzero"`
-	// Tainted is true once the model has changed in a way that no read shows.
-	Tainted bool `json:"tainted,omitempty"`
+	// UndetectedChange is true once the model has changed in a way that no read shows.
+	UndetectedChange bool `json:"tainted,omitempty"`
 
 	// Needs, Gains and Deallocate are those of an instance that appears with the old model.
 	Needs      field.Action       `json:"needs,omitempty"`
@@ -139,9 +139,9 @@ type member struct {
 	// Broken is true if it began unhealthy.
 	Broken bool `json:"broken,omitempty"`
 	// Appeared is the course on which it was first seen, after the plan.
-	Appeared scheduler.Course `json:"appeared,omitempty"`
+	Appeared scheduler.Direction `json:"appeared,omitempty"`
 	// Born is that course, if it was surely made from that course's model.
-	Born scheduler.Course `json:"born,omitempty"`
+	Born scheduler.Direction `json:"born,omitempty"`
 	// Missed is true if it appeared while the release was out of the model.
 	Missed bool `json:"missed,omitempty"`
 	// Took is true once it has, or may have, some of the new model.
@@ -150,7 +150,7 @@ type member struct {
 	// this course sent it any.
 	Provisioned time.Time `json:"provisioned,omitzero"`
 	// Current is the course whose model Azure has said that it has.
-	Current scheduler.Course `json:"current,omitempty"`
+	Current scheduler.Direction `json:"current,omitempty"`
 	// Reports is true once it has reported its health, so that silence is a bad sign.
 	Reports bool `json:"reports,omitempty"`
 
@@ -179,7 +179,7 @@ func newGoal(model Model, changes []field.Change) goal {
 	return g
 }
 
-func (m *Memo) goal(course scheduler.Course) goal {
+func (m *DriverState) goal(course scheduler.Direction) goal {
 	if course == scheduler.Back {
 		return m.Back
 	}
@@ -187,10 +187,10 @@ func (m *Memo) goal(course scheduler.Course) goal {
 }
 
 // Rolling reports whether Azure keeps a record of rolling upgrades for the set.
-func (m *Memo) Rolling() bool { return m.Mode == rolling }
+func (m *DriverState) Rolling() bool { return m.Mode == rolling }
 
 // azureRolls reports whether a write makes Azure itself update the instances.
-func (m *Memo) azureRolls() bool { return m.Mode != manual }
+func (m *DriverState) azureRolls() bool { return m.Mode != manual }
 
 func setting(c field.Change) field.Setting {
 	return field.Setting{Field: c.Field, Key: c.Key, Value: c.To}

@@ -42,7 +42,7 @@ func (m Model) Note() *plan.Note {
 }
 
 // authors names the rollouts whose notes the run may replace.
-func (m *Memo) authors() []string {
+func (m *DriverState) authors() []string {
 	if m.Former == nil {
 		return []string{m.Rollout}
 	}
@@ -50,13 +50,13 @@ func (m *Memo) authors() []string {
 }
 
 // notes reports whether the run writes or removes an undo note.
-func (m *Memo) notes() bool {
+func (m *DriverState) notes() bool {
 	return m.Former != nil || m.Suspended != nil || m.Undo.Power != "" || m.Surge > 0 || m.Rounds != nil
 }
 
 // suspended returns the settings that the run must switch on again: all that it
 // has switched off, but for one that the course itself leaves so.
-func (m *Memo) suspended(course scheduler.Course) []suspension {
+func (m *DriverState) suspended(course scheduler.Direction) []suspension {
 	return slices.DeleteFunc(slices.Clone(suspensions), func(s suspension) bool {
 		return !slices.Contains(m.Suspended, s.path) || slices.ContainsFunc(m.heading(course), func(c field.Change) bool {
 			return Fields.Must(c.Field).Path == s.path && !gjson.ParseBytes(c.To).Bool()
@@ -67,18 +67,18 @@ func (m *Memo) suspended(course scheduler.Course) []suspension {
 // suspends reports whether a stage's write switches the suspensions off.
 // They may have been restored along with the removal of the note.
 func (s survey) suspends(stage string, model Model) bool {
-	erased := stage == scheduler.NoteStage && model.Note() == nil && !s.run.Stage(s.run.Course, stageRoll).Over()
+	erased := stage == scheduler.NoteStage && model.Note() == nil && !s.run.Stage(s.run.Direction, stageRoll).Over()
 	return (stage == stageWrite || stage == stageSurge || erased) && s.rolls()
 }
 
 // rolls reports whether the course changes instances, which the rollback of nothing does not.
 func (s survey) rolls() bool {
-	forward := s.run.Course == scheduler.Forward
-	return forward || s.run.Course == scheduler.Back && (s.run.Follows || s.wrote(scheduler.Forward) || s.run.Stage(scheduler.Forward, stageRoll) != nil)
+	forward := s.run.Direction == scheduler.Forward
+	return forward || s.run.Direction == scheduler.Back && (s.run.Follows || s.wrote(scheduler.Forward) || s.run.Stage(scheduler.Forward, stageRoll) != nil)
 }
 
 // noteAfter returns the note that the set needs once a stage has made its write.
-func (m *Memo) noteAfter(run *scheduler.Run, stage string, model Model) plan.Note {
+func (m *DriverState) noteAfter(run *scheduler.Run, stage string, model Model) plan.Note {
 	note := m.Undo
 	note.Rollout = m.Rollout
 	if restores(stage) && !m.Off {
@@ -87,8 +87,8 @@ func (m *Memo) noteAfter(run *scheduler.Run, stage string, model Model) plan.Not
 	if a := m.Adding; a.writtenBy(run, stage) {
 		note.Spares = a.Spares
 	}
-	for _, s := range m.suspended(run.Course) {
-		if (survey{Memo: m, run: run}).suspends(stage, model) || stage != s.stage() && !model.get(s.path).Bool() {
+	for _, s := range m.suspended(run.Direction) {
+		if (survey{DriverState: m, run: run}).suspends(stage, model) || stage != s.stage() && !model.get(s.path).Bool() {
 			note.Suspended = append(note.Suspended, s.key)
 		}
 	}
@@ -112,10 +112,10 @@ func (s survey) updateNote() {
 	default:
 		note.Spares = plan.Spares{}
 	}
-	rolling := s.Roll && s.rolls() && !s.run.Stage(s.run.Course, stageRoll).Over()
+	rolling := s.Roll && s.rolls() && !s.run.Stage(s.run.Direction, stageRoll).Over()
 	deallocates := func(i *Instance) bool { return s.Members[i.ID].Deallocate }
 	switch s.Off = slices.ContainsFunc(s.Instances, s.leftOff); {
-	case s.Yields:
+	case s.ExternallyManaged:
 	case s.Off, rolling && slices.ContainsFunc(s.Instances, deallocates):
 		note.Power = running
 	default:
@@ -149,7 +149,7 @@ func (s survey) renote() *scheduler.Unit {
 // refuses does not keep the others off, and then take what is left of the note away.
 func (s survey) restoreStages() []scheduler.Stage {
 	var stages []scheduler.Stage
-	for _, suspension := range s.suspended(s.run.Course) {
+	for _, suspension := range s.suspended(s.run.Direction) {
 		stages = append(stages, s.modelStage(suspension.stage()))
 	}
 	stages = append(stages, s.modelStage(stageRestore))

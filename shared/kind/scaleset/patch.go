@@ -39,11 +39,11 @@ func restores(stage string) bool {
 }
 
 // Unwritten returns what a stage has yet to write to the model.
-func (m *Memo) Unwritten(run *scheduler.Run, stage string, model Model) Write {
-	s := survey{Memo: m, run: run}
+func (m *DriverState) Unwritten(run *scheduler.Run, stage string, model Model) Write {
+	s := survey{DriverState: m, run: run}
 	var w Write
-	for _, c := range m.heading(run.Course) {
-		if m.homeOf(c, run.Course) == stage && s.needsWriting(c, model) {
+	for _, c := range m.heading(run.Direction) {
+		if m.homeOf(c, run.Direction) == stage && s.needsWriting(c, model) {
 			w.Changes = append(w.Changes, c)
 		}
 	}
@@ -56,7 +56,7 @@ func (m *Memo) Unwritten(run *scheduler.Run, stage string, model Model) Write {
 		w.values = append(w.values, value{"sku.capacity", strconv.Itoa(a.From + a.Count)})
 		w.tags = append(w.tags, tag{addedTag, a.Mark})
 	}
-	for _, suspended := range m.suspended(run.Course) {
+	for _, suspended := range m.suspended(run.Direction) {
 		switch on := model.get(suspended.path).Bool(); {
 		case on && s.suspends(stage, model):
 			w.values = append(w.values, value{suspended.path, "false"})
@@ -64,14 +64,14 @@ func (m *Memo) Unwritten(run *scheduler.Run, stage string, model Model) Write {
 			w.values = append(w.values, value{suspended.path, "true"})
 		}
 	}
-	if !m.Yields && (len(w.values) > 0 || stage == stageRestore || !restores(stage)) {
+	if !m.ExternallyManaged && (len(w.values) > 0 || stage == stageRestore || !restores(stage)) {
 		w.tags = append(w.tags, m.noteTags(run, stage, model)...)
 	}
 	return w
 }
 
 // homeOf names the stage that writes a change.
-func (m *Memo) homeOf(c field.Change, course scheduler.Course) string {
+func (m *DriverState) homeOf(c field.Change, course scheduler.Direction) string {
 	switch {
 	case c.Field != capacity || course != scheduler.Forward:
 	case m.GrowLast:
@@ -85,7 +85,7 @@ func (m *Memo) homeOf(c field.Change, course scheduler.Course) string {
 // noteTags returns what a stage's write changes of azroll's own tags. The
 // model's write and those that restore bring the note up to date. Any other only
 // adds what it lacks.
-func (m *Memo) noteTags(run *scheduler.Run, stage string, model Model) []tag {
+func (m *DriverState) noteTags(run *scheduler.Run, stage string, model Model) []tag {
 	has, wanted := model.Note(), m.noteAfter(run, stage, model)
 	if has.Intrudes("", m.authors()...) != nil || stage != stageWrite && !restores(stage) && has.Covers(wanted) {
 		return nil
@@ -102,9 +102,9 @@ func (m *Memo) noteTags(run *scheduler.Run, stage string, model Model) []tag {
 
 func (s survey) needsWriting(c field.Change, model Model) bool {
 	switch inherited := slices.Contains(s.Inherited, c.Label()); {
-	case s.run.Course != scheduler.Back && isSecret(c.Field):
+	case s.run.Direction != scheduler.Back && isSecret(c.Field):
 		return !inherited && !field.IsNull(c.To) && !Fields.Shows(c, model)
-	case s.run.Course != scheduler.Back:
+	case s.run.Direction != scheduler.Back:
 		return !Fields.Shows(c, model)
 	case isSecret(c.Field):
 		return (inherited || s.onSet(scheduler.Forward, stageOf(c)).Sent > 0) && !field.IsNull(c.To)

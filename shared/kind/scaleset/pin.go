@@ -20,7 +20,7 @@ const (
 // pin makes a rollback name the image version that the instances ran, where the
 // model follows latest. To go back to latest would have a scale-out boot the
 // release that has just been rolled back.
-func (d *Draft) pin(memo *Memo) {
+func (d *Draft) pin(memo *DriverState) {
 	before, after := d.before.image(), d.after.image()
 	release := d.version
 	if !after.Floats() {
@@ -28,7 +28,7 @@ func (d *Draft) pin(memo *Memo) {
 	}
 	worked := d.workingVersion(memo, release)
 	inherited := slices.ContainsFunc(memo.Inherited, func(label string) bool { return label == imageVersion || label == imageID })
-	if !before.Floats() || before.Line() != after.Line() || release == "" || worked == "" || inherited || memo.Yields || !memo.Roll {
+	if !before.Floats() || before.Line() != after.Line() || release == "" || worked == "" || inherited || memo.ExternallyManaged || !memo.Roll {
 		return
 	}
 	if d.before.get(osUpgrades.path).Bool() {
@@ -50,7 +50,7 @@ func (d *Draft) pin(memo *Memo) {
 }
 
 // workingVersion is the version other than the release's that most healthy instances run, or "".
-func (d *Draft) workingVersion(memo *Memo, release string) string {
+func (d *Draft) workingVersion(memo *DriverState, release string) string {
 	count, most := map[string]int{}, 0
 	for _, i := range d.instances {
 		healthy := !memo.Members[i.ID].Broken && !i.view.Stopped()

@@ -101,7 +101,7 @@ func (d *Draft) Finish(pins []plan.Pin) plan.Result {
 		t.Seal(d.changes, pins)
 	}
 	return plan.Result{
-		Target: *t, Pins: pins, Memo: scheduler.WriteMemo(d.memo), Release: d.release(), Busy: d.busy(),
+		Target: *t, Pins: pins, DriverState: scheduler.WriteDriverState(d.memo), Release: d.release(), Busy: d.busy(),
 		Note: d.left.note, Fixed: d.fixed, Secretive: d.secretive(),
 	}
 }
@@ -112,11 +112,11 @@ func (d *Draft) secretive() bool {
 		machine.MayHoldSecrets(d.before.get(extensions)) || machine.MayHoldSecrets(d.after.get(extensions))
 }
 
-func (d *Draft) newMemo() *Memo {
-	m := &Memo{
+func (d *Draft) newMemo() *DriverState {
+	m := &DriverState{
 		Rollout: d.in.Request.Name, HashVersion: plan.HashVersion,
 		Identity: d.before.identity(), Changes: d.changes, Secrets: d.ledger.Secrets, Whole: d.before.whole(),
-		Flexible: d.before.Flexible(), Mode: d.before.mode(), Mark: cmp.Or(d.mark, d.ledger.Mark), Yields: d.Target.Owner.KeepsModel,
+		Flexible: d.before.Flexible(), Mode: d.before.mode(), Mark: cmp.Or(d.mark, d.ledger.Mark), ExternallyManaged: d.Target.Owner.KeepsModel,
 		Roll:    d.in.Request.Roll && (d.reaches() || d.growth() > 0 || d.in.Request.RebalanceZones),
 		Agent:   machine.HasAgent(d.after.get(profile + ".osProfile")),
 		Members: map[string]*member{},
@@ -149,7 +149,7 @@ func (d *Draft) newMemo() *Memo {
 }
 
 // place decides what one instance needs, and adds it to the plan.
-func (d *Draft) place(i *Instance, memo *Memo) *member {
+func (d *Draft) place(i *Instance, memo *DriverState) *member {
 	var u scheduler.Unit
 	i.view.Judge(&u, machine.Standard{Reports: i.reports, Agent: memo.Agent})
 	m := &member{Version: i.image.OnDisk(), Level: d.level(i), Broken: u.Health == scheduler.Unhealthy, UserData: i.userData, Owes: d.owes(i), Deallocate: memo.Deallocate}
@@ -261,7 +261,7 @@ func (d *Draft) owes(i *Instance) []string {
 	if d.markChanged() {
 		fields = append(fields, customData)
 	}
-	for _, debt := range d.ledger.Debts {
+	for _, debt := range d.ledger.Pending {
 		if slices.Contains(debt.Machines, i.ID) && !slices.Contains(fields, debt.Field) {
 			fields = append(fields, debt.Field)
 		}
@@ -288,7 +288,7 @@ func leftAlone(i *Instance, action field.Action) string {
 }
 
 // aim sets what instances must show going forward, and after a rollback.
-func (d *Draft) aim(memo *Memo) {
+func (d *Draft) aim(memo *DriverState) {
 	var latest []field.Change
 	if d.version != "" {
 		latest = []field.Change{{Field: imageVersion}}

@@ -15,7 +15,7 @@ func (s survey) leftOff(i *Instance) bool { return s.halted(i) && i.view.Power !
 // heldFailure returns how the update of a deallocated instance has failed, or "".
 // A pause would leave the instance off, so it is started before it fails.
 func (s survey) heldFailure(i *Instance) string {
-	p := s.progress(s.run.Course, i)
+	p := s.progress(s.run.Direction, i)
 	if p.Phase != scheduler.Acting {
 		return ""
 	}

@@ -11,7 +11,7 @@ import (
 
 // result says which instances are on which model, where that is not all of them.
 func (s survey) result() (*plan.Reason, []string) {
-	course := s.run.Course
+	course := s.run.Direction
 	if s.Model == nil {
 		return nil, nil
 	}

@@ -10,11 +10,11 @@ import (
 
 // inherit takes over what an earlier attempt wrote, so that a retry can still
 // be rolled back to where the rollout began.
-func (d *Draft) inherit(memo *Memo) error {
+func (d *Draft) inherit(memo *DriverState) error {
 	if d.in.Earlier == nil {
 		return nil
 	}
-	earlier, err := scheduler.ReadMemo[Memo](d.in.Earlier)
+	earlier, err := scheduler.ReadDriverState[DriverState](d.in.Earlier)
 	if err != nil || earlier.Identity != memo.Identity {
 		return err
 	}
@@ -52,7 +52,7 @@ func (d *Draft) holds(c field.Change) bool {
 // findCanaries makes the canaries of the instances that took the release before
 // this run, unless one of them is healthy. A run whose state was lost would
 // otherwise try a bad release on one more instance.
-func (d *Draft) findCanaries(memo *Memo) {
+func (d *Draft) findCanaries(memo *DriverState) {
 	if !memo.Roll || d.Target.Action == field.None {
 		return
 	}

@@ -32,23 +32,23 @@ func (d *Draft) retirees() []*Instance {
 }
 
 // makeRoom plans the instances that the run adds: spares, and each round's replacements.
-func (d *Draft) makeRoom(memo *Memo, retirees []*Instance, running int) {
+func (d *Draft) makeRoom(memo *DriverState, retirees []*Instance, running int) {
 	t := &d.Target
 	surge := t.Strategy.MaxSurge.Of(running)
 	if slices.ContainsFunc(t.Machines, func(m plan.Machine) bool { return !m.Skipped && m.Action > field.None && !memo.Members[m.ID].Retires }) {
 		memo.Surge = surge
 	}
 	if kept := len(d.left.spares); kept > 0 && memo.Surge > 0 {
-		memo.Surge, t.Window = 0, t.Window+kept // They stand in for new ones.
+		memo.Surge, t.MaxUnavailable = 0, t.MaxUnavailable+kept // They stand in for new ones.
 	}
 	left := ids(retirees, all)
-	for batch := max(1, t.Strategy.Canary); len(left) > 0; batch = max(1, t.Window, surge) {
+	for batch := max(1, t.Strategy.Canary); len(left) > 0; batch = max(1, t.MaxUnavailable, surge) {
 		n := min(batch, len(left))
 		memo.Rounds, left = append(memo.Rounds, left[:n]), left[n:]
 		d.added = max(d.added, n)
 	}
 	if memo.Surge > 0 {
-		t.Window, d.spares = t.Window+memo.Surge, memo.Surge
+		t.MaxUnavailable, d.spares = t.MaxUnavailable+memo.Surge, memo.Surge
 		t.Note("The set has %s for the length of the roll, made from the model as it is now.", plan.Count(memo.Surge, "spare instance"))
 	}
 	if memo.Rounds != nil {

@@ -84,7 +84,7 @@ func (d *Draft) checkMode(running int) {
 		t.Refuse(plan.InvalidRequest, "in %s mode Azure rolls every write, so roll_instances_when_required cannot be false", mode)
 	case t.Strategy.MaxSurge.N > 0:
 		t.Refuse(plan.Unsupported, "in %s mode Azure does the rolling, so strategy.max_surge does not apply; leave it out", mode)
-	case mode == automatic && t.Window < running:
+	case mode == automatic && t.MaxUnavailable < running:
 		t.Refuse(plan.TooDisruptive, "%s is in Automatic mode, where this write could restart every instance at once; set strategy.max_unavailable: 100%% to allow that", d.name())
 	case mode == rolling && policy.Get("enableCrossZoneUpgrade").Bool() && !t.Strategy.CrossZone && len(d.before.zones()) > 1:
 		t.Refuse(plan.TooDisruptive, "the set's rolling_upgrade_policy lets Azure take down several zones at once; switch that off, or set strategy.cross_zone: true")
@@ -96,8 +96,8 @@ func (d *Draft) checkMode(running int) {
 			if stated := policy.Get(limit.path); stated.Exists() {
 				percent = int(stated.Int())
 			}
-			if n := max(1, running*percent/100); n > t.Window {
-				t.Refuse(plan.TooDisruptive, "Azure rolls by the set's rolling_upgrade_policy, whose %s of %d allows %d instances down, but the budget is %d; lower that, or set strategy.max_unavailable: %[2]d%%", limit.name, percent, n, t.Window)
+			if n := max(1, running*percent/100); n > t.MaxUnavailable {
+				t.Refuse(plan.TooDisruptive, "Azure rolls by the set's rolling_upgrade_policy, whose %s of %d allows %d instances down, but the budget is %d; lower that, or set strategy.max_unavailable: %[2]d%%", limit.name, percent, n, t.MaxUnavailable)
 			}
 		}
 	}

@@ -17,8 +17,8 @@ const addedTag = "azroll-added"
 // An addition is a scale-out whose instances the run must be able to tell from
 // all others, since it may have to delete them again.
 type addition struct {
-	Course scheduler.Course `json:"course"`
-	Stage  string           `json:"stage"`
+	Course scheduler.Direction `json:"course"`
+	Stage  string              `json:"stage"`
 	// From is the capacity to which Count instances are added.
 	From  int `json:"from"`
 	Count int `json:"count"`
@@ -37,7 +37,7 @@ type addition struct {
 
 // writtenBy reports whether the scale-out is the write of a stage.
 func (a addition) writtenBy(run *scheduler.Run, stage string) bool {
-	return stage == a.Stage && run.Course == a.Course && a.Count > 0
+	return stage == a.Stage && run.Direction == a.Course && a.Count > 0
 }
 
 func (a addition) landed(model Model) bool {
@@ -46,13 +46,13 @@ func (a addition) landed(model Model) bool {
 
 // Unclaimed reports whether instances have appeared that may be the run's own,
 // which only a look at the model after the listing can tell.
-func (m *Memo) Unclaimed(instances []*Instance) bool {
+func (m *DriverState) Unclaimed(instances []*Instance) bool {
 	return m.Adding.Expected > 0 && slices.ContainsFunc(instances, func(i *Instance) bool { return m.Members[i.ID] == nil })
 }
 
 // scaleStage adds instances to however many there are when its turn comes.
 func (s survey) scaleStage(name string, count int) scheduler.Stage {
-	course := s.run.Course
+	course := s.run.Direction
 	// A course that begins anew has no record of the stage, and adds again.
 	landed := s.Adding.Course == course && s.Adding.Stage == name && s.Adding.Landed && s.run.Stage(course, name) != nil
 	sending := slices.ContainsFunc(s.run.Ops, func(op *scheduler.Operation) bool { return op.Stage == name })
@@ -73,7 +73,7 @@ func (s survey) early() bool {
 	a := s.Adding
 	return s.Unclaimed(s.Instances) && !a.landed(s.Model) && s.Model.capacity() <= a.From &&
 		slices.ContainsFunc(s.run.Ops, func(op *scheduler.Operation) bool {
-			return op.Stage == a.Stage && op.Status == scheduler.Intended && s.run.Looked.Before(op.SendBy().Add(scheduler.ReadsLag))
+			return op.Stage == a.Stage && op.Status == scheduler.Intended && s.run.Polled.Before(op.SendBy().Add(scheduler.ReadsLag))
 		})
 }
 
@@ -144,7 +144,7 @@ func (s survey) unsurgeStage() scheduler.Stage {
 	rounds := s.roundNames()
 	return s.deleteStage(stageUnsurge, func(_ string, m *member) bool {
 		round := slices.IndexFunc(rounds, func(r roundName) bool { return r.add == m.AddedBy })
-		return m.AddedBy == stageSurge || round >= 0 && s.run.Course != scheduler.Forward && s.run.Stage(scheduler.Forward, rounds[round].retire) == nil
+		return m.AddedBy == stageSurge || round >= 0 && s.run.Direction != scheduler.Forward && s.run.Stage(scheduler.Forward, rounds[round].retire) == nil
 	})
 }
 
@@ -170,7 +170,7 @@ func (s survey) deleteStage(name string, doomed func(id string, m *member) bool)
 
 type roundName struct{ add, check, retire string }
 
-func (m *Memo) roundNames() []roundName {
+func (m *DriverState) roundNames() []roundName {
 	names := make([]roundName, len(m.Rounds))
 	for n := range names {
 		of := fmt.Sprintf(" (round %d of %d)", n+1, len(names))

@@ -103,7 +103,7 @@ func all(*Instance) bool { return true }
 func (l *leftovers) stopped(i *Instance) bool { return slices.Contains(l.off, i) }
 
 // takeOver makes the leftovers the run's own to put right.
-func (d *Draft) takeOver(memo *Memo) {
+func (d *Draft) takeOver(memo *DriverState) {
 	l, t := &d.left, &d.Target
 	if l.note == nil {
 		return
@@ -140,7 +140,7 @@ func (d *Draft) takeOver(memo *Memo) {
 }
 
 // suspend plans what is switched off for the length of the roll, and its note.
-func (d *Draft) suspend(memo *Memo) {
+func (d *Draft) suspend(memo *DriverState) {
 	t := &d.Target
 	for _, s := range suspensions {
 		switch {

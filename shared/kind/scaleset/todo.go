@@ -11,7 +11,7 @@ import (
 
 // unit describes one instance to the scheduler.
 func (s survey) unit(i *Instance) scheduler.Unit {
-	course, m := s.run.Course, s.Members[i.ID]
+	course, m := s.run.Direction, s.Members[i.ID]
 	u := s.judged(i)
 	if u.Spare = s.spare(i); u.Spare || m.Retires && course == scheduler.Forward {
 		u.Excused = true
@@ -52,24 +52,24 @@ func (s survey) unit(i *Instance) scheduler.Unit {
 
 func (s survey) judged(i *Instance) scheduler.Unit {
 	u := scheduler.Unit{ID: i.ID, Zone: i.Zone}
-	p := s.progress(s.run.Course, i)
+	p := s.progress(s.run.Direction, i)
 	hasModel := !i.stale && (!s.Flexible || p.Sent > 0 || s.Members[i.ID].Appeared != "") && !s.spare(i)
 	// Silence is a bad sign, unless the rollout takes the extension away.
-	reports := i.reports || s.goal(s.run.Course).Reports && hasModel || s.Members[i.ID].Reports && s.Forward.Reports == s.Back.Reports
-	served := s.workedOn(s.run.Course, i) && p.Was == scheduler.WasServing
+	reports := i.reports || s.goal(s.run.Direction).Reports && hasModel || s.Members[i.ID].Reports && s.Forward.Reports == s.Back.Reports
+	served := s.workedOn(s.run.Direction, i) && p.Was == scheduler.WasServing
 	i.view.Judge(&u, machine.Standard{Reports: reports, Agent: s.Agent, Rebooted: p.Cost >= field.Restart, Served: served, Now: s.Now})
 	return u
 }
 
 // workedOn reports whether an operation of the course has reached an instance. A
 // listing from before the model's write would also call it up to date.
-func (s survey) workedOn(course scheduler.Course, i *Instance) bool {
+func (s survey) workedOn(course scheduler.Direction, i *Instance) bool {
 	p := s.progress(course, i)
 	return p.Sent > 0 && (len(p.Proven) > 0 || !i.view.ProvisionedAt.Equal(s.Members[i.ID].Provisioned))
 }
 
 // updated reports whether an instance is proven to have taken a course's model.
-func (s survey) updated(course scheduler.Course, i *Instance) bool {
+func (s survey) updated(course scheduler.Direction, i *Instance) bool {
 	p := s.progress(course, i)
 	// An update that ends in the failure that the instance had before has still applied.
 	return p.Proved(VerbUpdate) || !i.stale && !s.Flexible && (s.azureRolls() && s.written(course) || i.view.Provisioning == "failed" && p.Sent > 0)
@@ -77,7 +77,7 @@ func (s survey) updated(course scheduler.Course, i *Instance) bool {
 
 // todo returns the least that brings an instance to a course's goal: take the
 // model, and then a reimage only if the disk is still wrong or one is owed.
-func (s survey) todo(course scheduler.Course, i *Instance) []scheduler.Action {
+func (s survey) todo(course scheduler.Direction, i *Instance) []scheduler.Action {
 	m, p, g := s.Members[i.ID], s.progress(course, i), s.goal(course)
 	debt, takesModel := owed(m.Owes, m.Gains), m.Update
 	if course == scheduler.Back {
@@ -101,7 +101,7 @@ func (s survey) todo(course scheduler.Course, i *Instance) []scheduler.Action {
 	switch {
 	case debt > field.None && takesModel && !s.updated(course, i):
 		// A reimage that came before the update would deliver the old values.
-		update.Cost, update.Blind = max(update.Cost, field.Update), true
+		update.Cost, update.Unobservable = max(update.Cost, field.Update), true
 	case takesModel && (stale || wrongImage && !s.workedOn(course, i) && m.Born != course && !s.azureRolls()),
 		// Only another operation clears the failure that this run left.
 		course == scheduler.Back && i.view.Provisioning == "failed" && !m.Broken && !wrongImage && p.Sent == 0:
@@ -112,10 +112,10 @@ func (s survey) todo(course scheduler.Course, i *Instance) []scheduler.Action {
 	}
 	todo := s.taking(update, i)
 	if debt == field.Restart && !p.Proved(VerbRestart) && !p.Proved(VerbReimage) && !wrongImage {
-		todo = append(todo, scheduler.Action{Verb: VerbRestart, Cost: field.Restart, Blind: true})
+		todo = append(todo, scheduler.Action{Verb: VerbRestart, Cost: field.Restart, Unobservable: true})
 	}
 	if wrongImage || reimages {
-		reimage := scheduler.Action{Verb: VerbReimage, Cost: field.Reimage, Blind: reimages}
+		reimage := scheduler.Action{Verb: VerbReimage, Cost: field.Reimage, Unobservable: reimages}
 		if g.Floats {
 			reimage.Arg = version
 		}
@@ -150,7 +150,7 @@ func (s survey) behind(g goal, i *Instance) field.Action {
 	}
 	creating := i.view.Provisioning == "creating" // It cannot be read yet.
 	// What was read while an update was on its way may since have been overtaken.
-	overtaken := s.run.Course == scheduler.Back && s.progress(scheduler.Forward, i).Sent > 0 && s.progress(scheduler.Back, i).Sent == 0
+	overtaken := s.run.Direction == scheduler.Back && s.progress(scheduler.Forward, i).Sent > 0 && s.progress(scheduler.Back, i).Sent == 0
 	if m := s.Members[i.ID]; g.UserData != "" && !creating && (m.UserData != g.UserData || m.ReadAfter != s.sent(i) || overtaken) {
 		action = max(action, field.Update)
 	}
@@ -162,15 +162,15 @@ func (s survey) sent(i *Instance) int {
 }
 
 // Unread returns the instances whose user data must be read back.
-func (m *Memo) Unread(run *scheduler.Run, instances []*Instance) []*Instance {
-	s, want := survey{Memo: m, run: run}, m.goal(run.Course).UserData
+func (m *DriverState) Unread(run *scheduler.Run, instances []*Instance) []*Instance {
+	s, want := survey{DriverState: m, run: run}, m.goal(run.Direction).UserData
 	var unread []*Instance
 	for _, i := range instances {
-		known, phase := m.Members[i.ID], s.progress(run.Course, i).Phase
+		known, phase := m.Members[i.ID], s.progress(run.Direction, i).Phase
 		switch {
 		case want == "" || i.view.Busy():
 		case known == nil || known.UserData == "" || known.ReadAfter != s.sent(i),
-			known.UserData != want && (phase == scheduler.Acting || phase == "" && m.azureRolls() && s.wrote(run.Course) && !i.stale):
+			known.UserData != want && (phase == scheduler.Acting || phase == "" && m.azureRolls() && s.wrote(run.Direction) && !i.stale):
 			unread = append(unread, i)
 		}
 	}

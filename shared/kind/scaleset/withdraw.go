@@ -42,7 +42,7 @@ func (s survey) followWithdrawal() {
 			w.Proven = append(w.Proven, op.Action.Arg)
 		}
 	}
-	wanted := s.run.Course == scheduler.Forward && !s.run.Watch.Withdraw
+	wanted := s.run.Direction == scheduler.Forward && !s.run.Watch.Withdraw
 	if wanted && !pending && s.Model != nil && s.nextRewrite(verbReinstate) == nil {
 		*w = withdrawal{}
 	}
@@ -51,7 +51,7 @@ func (s survey) followWithdrawal() {
 // overlookWithdrawal has the roll go on measuring instances against the release,
 // where Azure now measures them against the previous values.
 func (s survey) overlookWithdrawal() {
-	if !s.Withdrawal.active() || s.run.Course != scheduler.Forward || s.Flexible {
+	if !s.Withdrawal.active() || s.run.Direction != scheduler.Forward || s.Flexible {
 		return
 	}
 	for _, i := range s.Instances {
@@ -83,7 +83,7 @@ func (s survey) withdrawal(w *scheduler.Work) {
 // keepsRelease says why the release cannot be taken out of the model, or returns "".
 func (s survey) keepsRelease() string {
 	switch {
-	case s.Yields:
+	case s.ExternallyManaged:
 		return "another tool owns the model"
 	case len(s.run.Plan.Irreversible) > 0:
 		return "azroll cannot put the previous values back"
@@ -117,7 +117,7 @@ func (s survey) nextRewrite(verb string) *scheduler.Action {
 }
 
 // WithdrawalWrite returns what an action of a withdrawal has yet to write to the model.
-func (m *Memo) WithdrawalWrite(action scheduler.Action, model Model) Write {
+func (m *DriverState) WithdrawalWrite(action scheduler.Action, model Model) Write {
 	course := scheduler.Forward
 	if action.Verb == verbWithdraw {
 		course = scheduler.Back

@@ -37,7 +37,7 @@ const (
 
 // A survey is one look at a set, beside what its run remembers.
 type survey struct {
-	*Memo
+	*DriverState
 	Sight
 	run *scheduler.Run
 	// stalled is true while a conflict waits for the run to start what it has deallocated.
@@ -45,30 +45,30 @@ type survey struct {
 }
 
 // Describe returns the work that remains on the run's course.
-func (m *Memo) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
-	s := survey{Memo: m, Sight: sight, run: run}
-	w := scheduler.Work{Glance: sight.Model == nil}
-	if !w.Glance && sight.Model.identity() != m.Identity {
+func (m *DriverState) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
+	s := survey{DriverState: m, Sight: sight, run: run}
+	w := scheduler.Work{PartialRefresh: sight.Model == nil}
+	if !w.PartialRefresh && sight.Model.identity() != m.Identity {
 		w.Gone = plan.Because(plan.TargetNotFound, "%s was deleted and created anew", run.Target.Name)
 		return w
 	}
-	if !w.Glance && s.Model.state() == "deleting" {
-		w.Partial = plan.Because(plan.TargetBusy, "someone else is deleting %s", run.Target.Name)
+	if !w.PartialRefresh && s.Model.state() == "deleting" {
+		w.Incomplete = plan.Because(plan.TargetBusy, "someone else is deleting %s", run.Target.Name)
 		return w
 	}
-	if !w.Glance && s.Model.short(s.Listed) {
-		w.Partial = plan.Because(plan.AzureUnavailable, "Azure lists %d of the %s of %s", s.Listed, plan.Count(s.Model.capacity(), "instance"), run.Target.Name)
+	if !w.PartialRefresh && s.Model.short(s.Listed) {
+		w.Incomplete = plan.Because(plan.AzureUnavailable, "Azure lists %d of the %s of %s", s.Listed, plan.Count(s.Model.capacity(), "instance"), run.Target.Name)
 		return w
 	}
 	if s.early() {
 		w.Unsure = plan.Because(plan.Working, "waiting for the model of %s to account for its new instances", run.Target.Name)
-		w.Ledger, w.Memo, w.Yields = run.Ledger, run.Memo, m.Yields
+		w.TargetStatus, w.DriverState, w.ExternallyManaged = run.TargetStatus, run.DriverState, m.ExternallyManaged
 		return w
 	}
 	s.followWithdrawal()
 	s.adopt()
 	s.overlookWithdrawal()
-	w.Conflict, w.Yields = s.conflict(), m.Yields
+	w.Conflict, w.ExternallyManaged = s.conflict(), m.ExternallyManaged
 	// A pause or a new plan would leave those instances off.
 	if s.stalled = w.Conflict != nil && s.owesPower(); s.stalled {
 		w.Conflict = nil
@@ -83,34 +83,34 @@ func (m *Memo) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
 	if w.Conflict == nil {
 		w.Renote = s.renote()
 	}
-	if run.Course == scheduler.Forward {
+	if run.Direction == scheduler.Forward {
 		s.evidence(&w)
 		s.withdrawal(&w)
 	}
 	w.Result, w.Notes = s.result()
 	w.Notes = append(w.Notes, s.strays()...)
-	w.Ledger, w.Memo = s.ledger(), scheduler.WriteMemo(m)
+	w.TargetStatus, w.DriverState = s.ledger(), scheduler.WriteDriverState(m)
 	return w
 }
 
 // stages lists a course. Spares are always made from the proven model: before
 // the write going forward, and after it going back.
 func (s survey) stages() (stages []scheduler.Stage, more bool) {
-	if s.run.Course == scheduler.Stop {
+	if s.run.Direction == scheduler.Stop {
 		return []scheduler.Stage{s.startStage(stageStart), s.recoverStage(), s.unsurgeStage()}, false
 	}
-	forward := s.run.Course == scheduler.Forward
+	forward := s.run.Direction == scheduler.Forward
 	if forward && s.Former != nil {
 		stages = append(stages, s.startStage(stageRevive))
 	}
 	if s.Surge > 0 && forward {
 		stages = append(stages, s.scaleStage(stageSurge, s.Surge))
 	}
-	for _, name := range s.writeStages(s.run.Course) {
+	for _, name := range s.writeStages(s.run.Direction) {
 		stages = append(stages, s.modelStage(name))
 	}
 	if s.Surge > 0 && !forward {
-		if len(s.run.Ops) > 0 && s.run.Ops[0].Course != scheduler.Back {
+		if len(s.run.Ops) > 0 && s.run.Ops[0].Direction != scheduler.Back {
 			return stages, true
 		}
 		stages = append(stages, s.scaleStage(stageSurge, s.sparesToGoBack()))
@@ -166,7 +166,7 @@ func (s survey) rollStage() scheduler.Stage {
 	stage := s.machineStage(stageRoll, s.unit)
 	stage.Judged = true
 	missed := func(i *Instance) bool { return s.Members[i.ID].Missed && s.progress(scheduler.Forward, i).ID == "" }
-	if stage.Units == nil && s.run.Course == scheduler.Forward && slices.ContainsFunc(s.Instances, missed) {
+	if stage.Units == nil && s.run.Direction == scheduler.Forward && slices.ContainsFunc(s.Instances, missed) {
 		stage.Again = true
 		for _, i := range s.Instances {
 			stage.Units = append(stage.Units, s.unit(i))
@@ -177,7 +177,7 @@ func (s survey) rollStage() scheduler.Stage {
 
 func (s survey) machineStage(name string, unit func(*Instance) scheduler.Unit) scheduler.Stage {
 	stage := scheduler.Stage{Name: name, Noun: "instance", Machines: true}
-	if !s.run.Stage(s.run.Course, name).Over() {
+	if !s.run.Stage(s.run.Direction, name).Over() {
 		stage.Units = make([]scheduler.Unit, len(s.Instances))
 		for n, i := range s.Instances {
 			stage.Units[n] = unit(i)
@@ -186,6 +186,6 @@ func (s survey) machineStage(name string, unit func(*Instance) scheduler.Unit) s
 	return stage
 }
 
-func (s survey) progress(course scheduler.Course, i *Instance) scheduler.Progress {
+func (s survey) progress(course scheduler.Direction, i *Instance) scheduler.Progress {
 	return s.run.Stage(course, stageRoll).Unit(i.ID)
 }

@@ -13,7 +13,7 @@ import (
 
 // writeStages names the stages that write a course's changes. Each extension
 // goes through its own resource, since a list would replace all the others.
-func (m *Memo) writeStages(course scheduler.Course) []string {
+func (m *DriverState) writeStages(course scheduler.Direction) []string {
 	names := extensionsIn(m.Changes)
 	if course == scheduler.Back {
 		slices.Reverse(names)
@@ -33,7 +33,7 @@ func stageOf(c field.Change) string {
 }
 
 // heading returns the changes as a course makes them.
-func (m *Memo) heading(course scheduler.Course) []field.Change {
+func (m *DriverState) heading(course scheduler.Direction) []field.Change {
 	if course != scheduler.Back {
 		return m.Changes
 	}
@@ -43,18 +43,18 @@ func (m *Memo) heading(course scheduler.Course) []field.Change {
 }
 
 // Undone returns what a rollback would write.
-func (m *Memo) Undone() plan.Undo {
+func (m *DriverState) Undone() plan.Undo {
 	back := m.heading(scheduler.Back)
 	return plan.Undo{Changes: back, Lower: plan.Lowering(capacity, back)}
 }
 
 // onSet is the progress of a stage whose one unit is the set.
-func (s survey) onSet(course scheduler.Course, stage string) scheduler.Progress {
+func (s survey) onSet(course scheduler.Direction, stage string) scheduler.Progress {
 	return s.run.Stage(course, stage).Unit(s.run.Target.Name)
 }
 
 // wrote reports whether a course may have changed the model.
-func (s survey) wrote(course scheduler.Course) bool {
+func (s survey) wrote(course scheduler.Direction) bool {
 	return slices.ContainsFunc(s.writeStages(course), func(stage string) bool { return s.onSet(course, stage).Sent > 0 })
 }
 
@@ -62,7 +62,7 @@ func (s survey) wrote(course scheduler.Course) bool {
 func (s survey) wroteBack() bool { return s.wrote(scheduler.Back) || s.Withdrawal.active() }
 
 // written reports whether a course has made all of its changes to the model.
-func (s survey) written(course scheduler.Course) bool {
+func (s survey) written(course scheduler.Direction) bool {
 	stages := s.writeStages(course)
 	return s.run.Stage(course, stages[len(stages)-1]).Over()
 }
@@ -70,15 +70,15 @@ func (s survey) written(course scheduler.Course) bool {
 // modelStage is one write of the model, if the model still needs it.
 func (s survey) modelStage(name string) scheduler.Stage {
 	stage := scheduler.Stage{Name: name, Noun: "scale set"}
-	if s.Model == nil || s.run.Stage(s.run.Course, name).Over() {
+	if s.Model == nil || s.run.Stage(s.run.Direction, name).Over() {
 		return stage // After a glance the scheduler goes no further than the machines.
 	}
 	u := scheduler.Unit{ID: s.run.Target.Name, Busy: s.Model.busy()}
-	progress := s.onSet(s.run.Course, name)
+	progress := s.onSet(s.run.Direction, name)
 	w := s.Unwritten(s.run, name, s.Model)
 	if !w.Empty() && !progress.Proved(VerbWrite) {
 		blind := slices.ContainsFunc(w.Changes, func(c field.Change) bool { return isSecret(c.Field) })
-		u.Todo = []scheduler.Action{{Verb: VerbWrite, Blind: blind}}
+		u.Todo = []scheduler.Action{{Verb: VerbWrite, Unobservable: blind}}
 		if s.azureRolls() {
 			u.Todo[0].Lasts = 48 * time.Hour
 		}
@@ -109,7 +109,7 @@ func (s survey) unseen(stage string, w Write) bool {
 // due reports whether no earlier write of the course is still under way.
 func (s survey) due(name string) bool {
 	current := s.run.Current()
-	return current == nil || current.Name == name || s.onSet(s.run.Course, current.Name).Sent == 0
+	return current == nil || current.Name == name || s.onSet(s.run.Direction, current.Name).Sent == 0
 }
 
 // followAzure keeps a write open for as long as Azure rolls it out by itself.
@@ -118,16 +118,16 @@ func (s survey) followAzure(u *scheduler.Unit, write scheduler.Progress) {
 	status := gjson.GetBytes(s.Sight.Upgrade, "properties.runningStatus")
 	code, began := status.Get("code").Str, status.Get("startTime").Str
 	if write.Sent == 0 {
-		s.Memo.Upgrade, s.Awaited = began, 0
+		s.DriverState.Upgrade, s.Awaited = began, 0
 	}
-	ours := began != s.Memo.Upgrade
+	ours := began != s.DriverState.Upgrade
 	lagging := func(i *Instance) bool { return s.Members[i.ID].Update && (i.stale || s.Flexible) && !i.protected }
 	switch {
 	case code == "RollingForward", s.Mode == automatic && slices.ContainsFunc(s.Instances, func(i *Instance) bool { return i.view.Busy() }):
 		u.Busy, u.Why = true, "Azure is rolling it"
 		s.Awaited = patience
 	case write.Sent == 0 || u.Busy || len(u.Todo) > 0 && !write.Proved(VerbWrite):
-	case ours && code != "Completed" && s.run.Course == scheduler.Forward:
+	case ours && code != "Completed" && s.run.Direction == scheduler.Forward:
 		u.Faulted, u.Health = true, scheduler.Unhealthy
 		u.Why, u.Quote = "Azure's rolling upgrade ended "+code, gjson.GetBytes(s.Sight.Upgrade, "properties.error.message").Str
 	case !ours && s.Awaited < patience && slices.ContainsFunc(s.Instances, lagging):

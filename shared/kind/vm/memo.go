@@ -26,9 +26,9 @@ const (
 // unsettled is [Memo.Settled] while azroll owes the VM its power state.
 const unsettled = -1
 
-// A Memo is what a run remembers of its VM. It is saved with the plan, and so
+// A DriverState is what a run remembers of its VM. It is saved with the plan, and so
 // before anything is stopped.
-type Memo struct {
+type DriverState struct {
 	Identity string `json:"identity"`
 	// Rollout is the name on the run's undo note, and Former that on the one it took over.
 	Rollout string     `json:"rollout,omitempty"`
@@ -83,7 +83,7 @@ func ExtrasFor(set []field.Setting) (e Extras) {
 }
 
 // Extras returns what must be read to follow the run.
-func (m *Memo) Extras() (e Extras) {
+func (m *DriverState) Extras() (e Extras) {
 	for _, c := range slices.Concat(m.Changes, m.Undo) {
 		e.add(c.Field)
 	}
@@ -107,7 +107,7 @@ func foreign(c field.Change, v VM) bool {
 
 // unwritten returns what a verb has yet to write on a course. Going back, a
 // value that someone else has set since is left alone.
-func (m *Memo) unwritten(verb string, course scheduler.Course, v VM) []field.Change {
+func (m *DriverState) unwritten(verb string, course scheduler.Direction, v VM) []field.Change {
 	changes := m.Changes
 	if course == scheduler.Back {
 		changes = m.Undo
@@ -118,7 +118,7 @@ func (m *Memo) unwritten(verb string, course scheduler.Course, v VM) []field.Cha
 }
 
 // Body returns the least PATCH for a write, to the VM or to its OS disk.
-func (m *Memo) Body(verb string, course scheduler.Course, v VM) ([]byte, error) {
+func (m *DriverState) Body(verb string, course scheduler.Direction, v VM) ([]byte, error) {
 	switch verb {
 	case VerbNote:
 		return machine.PatchTag(nil, v.Tags(), plan.NoteTag, m.note().String()), nil
@@ -137,8 +137,8 @@ func (m *Memo) Body(verb string, course scheduler.Course, v VM) ([]byte, error) 
 }
 
 // ledger keeps what the run leaves in doubt for the next rollout.
-func (m *Memo) ledger(v VM) plan.Ledger {
-	l := plan.Ledger{Identity: m.Identity, Resize: m.Doubt}
+func (m *DriverState) ledger(v VM) plan.TargetStatus {
+	l := plan.TargetStatus{Identity: m.Identity, Resize: m.Doubt}
 	if slices.Contains(m.Unproven, VerbWrite) && slices.ContainsFunc(m.Changes, resizes) && m.Size != "" && !strings.EqualFold(m.Size, v.Size()) {
 		l.Resize = &field.Change{Field: size, From: field.Quote(m.Size), To: field.Quote(v.Size())}
 	}
@@ -149,7 +149,7 @@ func (m *Memo) ledger(v VM) plan.Ledger {
 }
 
 // Undone returns what a rollback would write.
-func (m *Memo) Undone() plan.Undo {
+func (m *DriverState) Undone() plan.Undo {
 	undo := plan.Undo{Changes: m.Undo}
 	for _, c := range m.Undo {
 		if destroys := Fields.Must(c.Field).Destroys; destroys != nil {

@@ -10,11 +10,11 @@ const stageUnnote = "removing the undo note"
 func (v VM) note() *plan.Note { return plan.ReadNote(v.Tags()) }
 
 // note is the undo note of a run that deallocates its VM.
-func (m *Memo) note() plan.Note { return plan.Note{Rollout: m.Rollout, Power: m.Power} }
+func (m *DriverState) note() plan.Note { return plan.Note{Rollout: m.Rollout, Power: m.Power} }
 
 // notes reports whether the run takes the VM out of its power state. A
 // deallocation cannot carry a tag, so the note is a write of its own, and goes first.
-func (m *Memo) notes() bool { return m.Deallocate && m.Power != deallocated && m.Rollout != "" }
+func (m *DriverState) notes() bool { return m.Deallocate && m.Power != deallocated && m.Rollout != "" }
 
 // intruder returns a conflict if the VM has a note that is not the run's to replace.
 func (s *survey) intruder() *plan.Reason {
@@ -38,7 +38,7 @@ func (s *survey) unnoteStage() scheduler.Stage {
 	if s.vm.note() != nil && s.intruder() == nil && s.vm.power() == s.Power && s.ledger(s.vm).Resize == nil {
 		u.Todo = []scheduler.Action{{Verb: VerbUnnote, Note: true}}
 	}
-	if u.Todo != nil || s.run.Stage(s.run.Course, stageUnnote) != nil {
+	if u.Todo != nil || s.run.Stage(s.run.Direction, stageUnnote) != nil {
 		stage.Units = []scheduler.Unit{u}
 	}
 	return stage

@@ -20,7 +20,7 @@ type Draft struct {
 	Before, After VM
 
 	in   plan.Input
-	memo Memo
+	memo DriverState
 	// moves is true if the VM's present hardware lacks the new size.
 	moves bool
 }
@@ -29,7 +29,7 @@ type Draft struct {
 func NewDraft(in plan.Input, v VM, tags plan.Tags, now time.Time) (d *Draft, err error) {
 	d = &Draft{Target: plan.New(in, Kind), Before: v, in: in}
 	d.Target.ReadOwner(in, tags)
-	d.memo = Memo{
+	d.memo = DriverState{
 		Identity: v.identity(), Rollout: in.Request.Name, Power: v.power(), Size: v.Size(),
 		Changes: Fields.Diff(in.Request.Set, v, nil),
 		Reports: machine.HasHealthExtension(v.get("resources")) || v.view().Report != "",
@@ -59,9 +59,9 @@ func NewDraft(in plan.Input, v VM, tags plan.Tags, now time.Time) (d *Draft, err
 
 // inherit takes on what an earlier rollout left undone, and Azure does not show.
 func (d *Draft) inherit() {
-	m, ledger := &d.memo, d.in.Ledger
+	m, ledger := &d.memo, d.in.TargetStatus
 	if ledger.Identity != m.Identity {
-		ledger = plan.Ledger{}
+		ledger = plan.TargetStatus{}
 	}
 	failed := d.Before.view().Provisioning == "failed"
 	if ledger.Power != "" && ledger.Power != m.Power && m.Power != running && (failed || d.in.Earlier != nil) {
@@ -101,7 +101,7 @@ func (d *Draft) keepUndo() error {
 		}
 		return nil
 	}
-	earlier, err := scheduler.ReadMemo[Memo](d.in.Earlier)
+	earlier, err := scheduler.ReadDriverState[DriverState](d.in.Earlier)
 	if err != nil || earlier.Identity != m.Identity {
 		return err
 	}
@@ -159,13 +159,13 @@ func (d *Draft) Finish() plan.Result {
 	if m.notes() {
 		t.CheckTagRoom(d.After.Tags(), plan.NoteTag)
 	}
-	if t.Budget(1); t.Window == 0 && len(m.Changes) > 0 {
+	if t.Budget(1); t.MaxUnavailable == 0 && len(m.Changes) > 0 {
 		t.Refuse(plan.OwnerLimit, "the budget allows no machine to be down, and %s is the only one", d.name())
 	}
 	d.explain()
 	t.Seal(m.Changes, nil)
 	result := plan.Result{
-		Target: *t, Memo: scheduler.WriteMemo(m), Note: m.Former,
+		Target: *t, DriverState: scheduler.WriteDriverState(m), Note: m.Former,
 		Fixed: []string{"max_failures"}, Secretive: machine.MayHoldSecrets(d.Before.get("resources")),
 	}
 	if d.Before.busy() {

@@ -20,19 +20,19 @@ const (
 
 // A survey is one look at a run's VM.
 type survey struct {
-	*Memo
+	*DriverState
 	run *scheduler.Run
 	vm  VM
 	// progress is how far the course has come in changing the VM.
 	progress scheduler.Progress
 }
 
-func (m *Memo) survey(run *scheduler.Run, v VM) *survey {
-	return &survey{Memo: m, run: run, vm: v, progress: run.Stage(run.Course, stageChange).Unit(run.Target.Name)}
+func (m *DriverState) survey(run *scheduler.Run, v VM) *survey {
+	return &survey{DriverState: m, run: run, vm: v, progress: run.Stage(run.Direction, stageChange).Unit(run.Target.Name)}
 }
 
 // Describe returns the rest of the run's course. now is Azure's time.
-func (m *Memo) Describe(run *scheduler.Run, v VM, now time.Time) scheduler.Work {
+func (m *DriverState) Describe(run *scheduler.Run, v VM, now time.Time) scheduler.Work {
 	if v.identity() != m.Identity {
 		return scheduler.Work{Gone: plan.Because(plan.TargetNotFound, "%s was deleted, and another VM has its name", run.Target.Name)}
 	}
@@ -43,7 +43,7 @@ func (m *Memo) Describe(run *scheduler.Run, v VM, now time.Time) scheduler.Work 
 	if len(s.restore()) > 0 {
 		work.Conflict = nil // A pause would leave the VM down, so it waits for the start.
 	}
-	if run.Course != scheduler.Stop {
+	if run.Direction != scheduler.Stop {
 		work.Stages = []scheduler.Stage{{Name: stageChange, Noun: Kind, Machines: true, Units: []scheduler.Unit{s.unit(now)}}}
 		if len(s.restore()) > 0 { // To wait for a window would keep it down.
 			work.Stages[0].Gating = scheduler.Ungated
@@ -56,7 +56,7 @@ func (m *Memo) Describe(run *scheduler.Run, v VM, now time.Time) scheduler.Work 
 		work.Stages[0].Judged = work.Proves
 	}
 	// Even a VM that was skipped, or given up half-way, gets its power state back.
-	if s.owesPower() || run.Stage(run.Course, stageRestore) != nil {
+	if s.owesPower() || run.Stage(run.Direction, stageRestore) != nil {
 		u := scheduler.Unit{ID: run.Target.Name, Todo: s.restore(), Busy: v.busy(), Faulted: v.view().Provisioning == "failed"}
 		u.Excused, u.Why = !u.Busy, "it is not "+m.Power+" yet"
 		work.Stages = append(work.Stages, scheduler.Stage{Name: stageRestore, Noun: Kind, Units: []scheduler.Unit{u}})
@@ -64,13 +64,13 @@ func (m *Memo) Describe(run *scheduler.Run, v VM, now time.Time) scheduler.Work 
 	if s.notes() || s.Former != nil {
 		work.Stages = append(work.Stages, s.unnoteStage())
 	}
-	work.Notes, work.Memo, work.Ledger = s.remarks(), scheduler.WriteMemo(m), m.ledger(v)
+	work.Notes, work.DriverState, work.TargetStatus = s.remarks(), scheduler.WriteDriverState(m), m.ledger(v)
 	return work
 }
 
 // Allows is the last look before a call: it reports whether the VM, as it is
 // now, still needs that call next.
-func (m *Memo) Allows(run *scheduler.Run, op *scheduler.Operation, v VM) bool {
+func (m *DriverState) Allows(run *scheduler.Run, op *scheduler.Operation, v VM) bool {
 	s := m.survey(run, v)
 	todo := s.restore()
 	switch op.Stage {
@@ -105,7 +105,7 @@ func (s *survey) readReceipts() {
 				s.Size, s.Doubt = s.vm.Size(), nil
 			}
 		}
-		if op.Course == s.run.Course && s.wouldPause() && len(s.restore()) > 0 {
+		if op.Direction == s.run.Direction && s.wouldPause() && len(s.restore()) > 0 {
 			s.Failure = cmp.Or(s.Failure, s.failure(op))
 		}
 	}
@@ -117,7 +117,7 @@ func (s *survey) failure(op *scheduler.Operation) string {
 	switch verb := op.Action.Verb; {
 	case op.Status == scheduler.Rejected, op.Status == scheduler.Errored:
 		return fmt.Sprintf("its %s failed: %s", verb, op.Error)
-	case op.Status == scheduler.Completed && !op.Action.Blind && len(s.unwritten(verb, op.Course, s.vm)) > 0:
+	case op.Status == scheduler.Completed && !op.Action.Unobservable && len(s.unwritten(verb, op.Direction, s.vm)) > 0:
 		return fmt.Sprintf("Azure reported that its %s succeeded, but does not show the change", verb)
 	}
 	return ""
@@ -126,7 +126,7 @@ func (s *survey) failure(op *scheduler.Operation) string {
 // wouldPause reports whether a failure now would wait for a person, with no
 // rollback to bring the VM up again.
 func (s *survey) wouldPause() bool {
-	return s.run.Course == scheduler.Back || s.run.Strategy.OnFailure == request.Pause || len(s.run.Plan.Irreversible) > 0
+	return s.run.Direction == scheduler.Back || s.run.Strategy.OnFailure == request.Pause || len(s.run.Plan.Irreversible) > 0
 }
 
 // followPower keeps track of whose doing the power state is. While the run has
@@ -134,7 +134,7 @@ func (s *survey) wouldPause() bool {
 // a VM that they have stopped since.
 func (s *survey) followPower() {
 	power := s.vm.power()
-	leftOver := slices.ContainsFunc(s.run.Ops, func(op *scheduler.Operation) bool { return op.Course != s.run.Course })
+	leftOver := slices.ContainsFunc(s.run.Ops, func(op *scheduler.Operation) bool { return op.Direction != s.run.Direction })
 	switch {
 	case s.atRest() && s.progress.Cost == field.None && s.progress.Sent <= s.run.NoteWrites:
 		if power != "" {
@@ -172,10 +172,10 @@ func (s *survey) restore() []scheduler.Action {
 func (s *survey) writes() []scheduler.Action {
 	var todo []scheduler.Action
 	for _, verb := range []string{VerbWrite, VerbWriteDisk} {
-		if s.run.Course != scheduler.Stop && len(s.unwritten(verb, s.run.Course, s.vm)) > 0 {
+		if s.run.Direction != scheduler.Stop && len(s.unwritten(verb, s.run.Direction, s.vm)) > 0 {
 			// Once a write has succeeded, only reading it back remains.
 			blind := !s.progress.Proved(verb) || slices.Contains(s.Unproven, verb)
-			todo = append(todo, scheduler.Action{Verb: verb, Cost: s.action(), Blind: blind})
+			todo = append(todo, scheduler.Action{Verb: verb, Cost: s.action(), Unobservable: blind})
 		}
 	}
 	if len(todo) > 0 && s.Deallocate && !s.vm.Deallocated() {
@@ -189,7 +189,7 @@ func (s *survey) writes() []scheduler.Action {
 
 // action is what the course does to the VM.
 func (s *survey) action() field.Action {
-	if s.run.Course == scheduler.Back {
+	if s.run.Direction == scheduler.Back {
 		return max(s.run.Plan.Action, s.UndoCost)
 	}
 	return s.run.Plan.Action
@@ -222,20 +222,20 @@ func (s *survey) unit(now time.Time) scheduler.Unit {
 	u.Stopped = u.Stopped && (s.Power != running || !s.owesPower())
 	action := s.action()
 	// The run that left its note may not have seen the VM healthy again.
-	u.New = s.Former != nil && s.run.Course == scheduler.Forward
-	notAtFault := action == field.None || s.Sick && s.run.Course == scheduler.Back
+	u.New = s.Former != nil && s.run.Direction == scheduler.Forward
+	notAtFault := action == field.None || s.Sick && s.run.Direction == scheduler.Back
 	u.Excused = notAtFault && !u.New && !s.Confirms
 	return u
 }
 
-func (m *Memo) judge(u *scheduler.Unit, v VM, rebooted bool, now time.Time) {
+func (m *DriverState) judge(u *scheduler.Unit, v VM, rebooted bool, now time.Time) {
 	v.view().Judge(u, machine.Standard{Reports: m.Reports, Agent: machine.HasAgent(v.get(osProfile)), Rebooted: rebooted, Now: now})
 	u.Busy = v.busy()
 }
 
 // conflict says how the VM is no longer the one that was planned for.
 func (s *survey) conflict() *plan.Reason {
-	if power := s.vm.power(); s.run.Course == scheduler.Forward && s.run.Writes == 0 && s.atRest() && power != "" && power != s.Power {
+	if power := s.vm.power(); s.run.Direction == scheduler.Forward && s.run.Writes == 0 && s.atRest() && power != "" && power != s.Power {
 		return plan.Because(plan.ModelChanged, "%s is now %s", s.run.Target.Name, power)
 	}
 	return s.altered()
@@ -243,11 +243,11 @@ func (s *survey) conflict() *plan.Reason {
 
 // altered names a field of the run's that someone else has changed, or changed back.
 func (s *survey) altered() *plan.Reason {
-	if intruder := s.intruder(); intruder != nil && s.run.Course == scheduler.Forward {
+	if intruder := s.intruder(); intruder != nil && s.run.Direction == scheduler.Forward {
 		return intruder
 	}
 	for _, c := range s.Changes {
-		if s.run.Course == scheduler.Forward && (foreign(c, s.vm) || s.verifying() && !Fields.Shows(c, s.vm)) {
+		if s.run.Direction == scheduler.Forward && (foreign(c, s.vm) || s.verifying() && !Fields.Shows(c, s.vm)) {
 			return plan.Because(plan.ModelChanged, "someone else changed %s on %s", c.Label(), s.run.Target.Name)
 		}
 	}
@@ -258,7 +258,7 @@ func (s *survey) altered() *plan.Reason {
 func (s *survey) remarks() []string {
 	var notes []string
 	name := s.run.Target.Name
-	if s.run.Course == scheduler.Stop && s.run.Writes > 0 {
+	if s.run.Direction == scheduler.Stop && s.run.Writes > 0 {
 		var taken []string
 		for _, c := range s.Changes {
 			if Fields.Shows(c, s.vm) {
@@ -275,7 +275,7 @@ func (s *survey) remarks() []string {
 		}
 	}
 	for _, c := range s.Undo {
-		if s.run.Course == scheduler.Back && foreign(c, s.vm) {
+		if s.run.Direction == scheduler.Back && foreign(c, s.vm) {
 			notes = append(notes, fmt.Sprintf("Someone else has changed %s since, so it was left alone.", c.Label()))
 		}
 	}

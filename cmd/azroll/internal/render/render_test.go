@@ -55,7 +55,7 @@ func running(n int, phases ...scheduler.Phase) service.Rollout {
 
 func TestPlanGroupsMachines(t *testing.T) {
 	target := plan.Target{
-		ID: web, Kind: "scale set", Action: field.Reimage, Strategy: request.DefaultStrategy(), Window: 200,
+		ID: web, Kind: "scale set", Action: field.Reimage, Strategy: request.DefaultStrategy(), MaxUnavailable: 200,
 		Changes: []plan.Change{
 			{Field: "sku", From: "D2", To: "D4", Action: field.Restart},
 			{Field: "tags.team", To: "web"},

@@ -99,7 +99,7 @@ func machineSafety(t plan.Target) [][]span {
 	}
 	limit := budget(t, "down")
 	if surge := t.Strategy.MaxSurge; surge.N > 0 {
-		limit = fmt.Sprintf("at most %d down at once, while the spares are healthy (max_unavailable %s, max_surge %s)", t.Window, t.Strategy.MaxUnavailable, surge)
+		limit = fmt.Sprintf("at most %d down at once, while the spares are healthy (max_unavailable %s, max_surge %s)", t.MaxUnavailable, t.Strategy.MaxUnavailable, surge)
 	}
 	return gateRows(fact(fact(nil, "budget", limit), "order", order(t)), t, "machine")
 }
@@ -145,7 +145,7 @@ func nodeSafety(t plan.Target) [][]span {
 }
 
 func budget(t plan.Target, state string) string {
-	return fmt.Sprintf("at most %d %s at once (max_unavailable %s)", t.Window, state, t.Strategy.MaxUnavailable)
+	return fmt.Sprintf("at most %d %s at once (max_unavailable %s)", t.MaxUnavailable, state, t.Strategy.MaxUnavailable)
 }
 
 func order(t plan.Target) string {

@@ -31,13 +31,13 @@ type look struct {
 
 // Drain is the stage that empties a pool. A node is through when its pods have
 // gone and those that replace them are Ready.
-func (m *Memo) Drain(run *scheduler.Run, name string, c Cluster, j Job) scheduler.Stage {
+func (m *DriverState) Drain(run *scheduler.Run, name string, c Cluster, j Job) scheduler.Stage {
 	l := &look{
-		Cluster: c, job: j, strategy: run.Strategy, progress: run.Stage(run.Course, name),
+		Cluster: c, job: j, strategy: run.Strategy, progress: run.Stage(run.Direction, name),
 		nodes: c.Pool(j.Pool), on: c.tenants(), guards: c.guards(), open: c.others(j.Pool), claimed: map[*Budget]int{},
 	}
 	slices.SortStableFunc(l.nodes, l.bySeniority)
-	b := m.book(run.Course, name)
+	b := m.book(run.Direction, name)
 	tallies := b.update(l)
 
 	stage := scheduler.Stage{Name: name, Noun: noun, Machines: true, Timeout: time.Duration(run.Strategy.DrainTimeout)}

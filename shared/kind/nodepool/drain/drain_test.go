@@ -74,7 +74,7 @@ func newWorld(t *testing.T, pods ...drain.Pod) *world {
 }
 
 // look takes the memo through JSON, as the store does.
-func (w *world) look() (memo drain.Memo) {
+func (w *world) look() (memo drain.DriverState) {
 	err := json.Unmarshal(w.memo, &memo)
 	w.units = map[string]scheduler.Unit{}
 	for _, u := range memo.Drain(&w.run, "drain", w.Cluster, job).Units {
@@ -96,7 +96,7 @@ func (w *world) start(nodes ...string) {
 	for _, node := range nodes {
 		units = append(units, &scheduler.Progress{ID: node, Phase: scheduler.Acting, Started: time.Unix(int64(len(units)), 0)})
 	}
-	w.run.Stages = []*scheduler.StageProgress{{Course: scheduler.Forward, Name: "drain", Units: units}}
+	w.run.Stages = []*scheduler.StageProgress{{Direction: scheduler.Forward, Name: "drain", Units: units}}
 }
 
 func (w *world) pod(name string) *drain.Pod {
@@ -278,7 +278,7 @@ func TestCordons(t *testing.T) {
 		"cordon late":              drain.Cordon("", w.Cluster, job),
 		"uncordon a":               drain.Uncordon("", w.Cluster, "old", "me"),
 		"uncordon a uncordon ours": drain.Uncordon("", w.Cluster, "", "me"),
-		"cordon late drain late":   new(drain.Memo).Drain(&w.run, "", w.Cluster, job),
+		"cordon late drain late":   new(drain.DriverState).Drain(&w.run, "", w.Cluster, job),
 	} {
 		var got []string
 		for _, u := range stage.Units {

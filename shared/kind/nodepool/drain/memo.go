@@ -10,11 +10,11 @@ import (
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
-// A Memo is what drains remember between looks: which pods have left each node,
+// A DriverState is what drains remember between looks: which pods have left each node,
 // and so what it must wait for. The zero value is ready to use.
-type Memo struct {
-	Course scheduler.Course `json:"course,omitempty"`
-	Stages map[string]*book `json:"stages,omitempty"`
+type DriverState struct {
+	Course scheduler.Direction `json:"course,omitempty"`
+	Stages map[string]*book    `json:"stages,omitempty"`
 }
 
 // A book keeps the accounts of one drain stage.
@@ -62,7 +62,7 @@ type tally struct {
 
 // Doubts lists the workloads that are short of pods, either because they were
 // scaled down or because their pods cannot be created. [Cluster.Replicas] settles it.
-func (m *Memo) Doubts() []Workload {
+func (m *DriverState) Doubts() []Workload {
 	doubts := map[Workload]bool{}
 	for _, b := range m.Stages {
 		for _, pg := range b.Nodes {
@@ -82,9 +82,9 @@ func inOrder[V any](m map[Workload]V) []Workload {
 	})
 }
 
-func (m *Memo) book(course scheduler.Course, stage string) *book {
+func (m *DriverState) book(course scheduler.Direction, stage string) *book {
 	if m.Course != course || m.Stages == nil {
-		*m = Memo{Course: course, Stages: map[string]*book{}}
+		*m = DriverState{Course: course, Stages: map[string]*book{}}
 	}
 	if m.Stages[stage] == nil {
 		m.Stages[stage] = &book{}

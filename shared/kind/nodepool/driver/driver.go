@@ -43,9 +43,9 @@ func (Driver) Type() resource.Type { return resource.NodePool }
 // Fields is the field table.
 func (Driver) Fields() field.Table { return nodepool.Fields }
 
-// Survey reads the cluster and describes the rest of the run's course.
-func (d Driver) Survey(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {
-	memo, err := scheduler.ReadMemo[nodepool.Memo](run.Memo)
+// Observe reads the cluster and describes the rest of the run's course.
+func (d Driver) Observe(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {
+	memo, err := scheduler.ReadDriverState[nodepool.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Work{}, err
 	}
@@ -97,7 +97,7 @@ func (d Driver) pool(ctx context.Context, id resource.ID, name string) (nodepool
 
 // Undo says what a rollback of the run would write.
 func (Driver) Undo(run *scheduler.Run) (plan.Undo, error) {
-	memo, err := scheduler.ReadMemo[nodepool.Memo](run.Memo)
+	memo, err := scheduler.ReadDriverState[nodepool.DriverState](run.DriverState)
 	if err != nil {
 		return plan.Undo{}, err
 	}
@@ -113,7 +113,7 @@ func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Oper
 		}
 		return client.Send(ctx, op)
 	}
-	memo, err := scheduler.ReadMemo[nodepool.Memo](run.Memo)
+	memo, err := scheduler.ReadDriverState[nodepool.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
 	}
@@ -186,7 +186,7 @@ func (d Driver) cluster(ctx context.Context, id resource.ID) (nodepool.Cluster, 
 	return reply.Body, err
 }
 
-func (d Driver) kubernetes(ctx context.Context, id resource.ID, drains *drain.Memo) (*kube.Client, drain.Cluster, error) {
+func (d Driver) kubernetes(ctx context.Context, id resource.ID, drains *drain.DriverState) (*kube.Client, drain.Cluster, error) {
 	client, err := d.access.Open(ctx, id)
 	if err != nil {
 		return nil, drain.Cluster{}, err

@@ -100,7 +100,7 @@ func (d Driver) readInside(ctx context.Context, id resource.ID, draft *nodepool.
 	if !draft.NeedsKubernetes() {
 		return drain.Cluster{}, nil
 	}
-	client, inside, err := d.kubernetes(ctx, id, &drain.Memo{})
+	client, inside, err := d.kubernetes(ctx, id, &drain.DriverState{})
 	if err == nil && draft.Drains() {
 		err = client.CheckRights(ctx, &draft.Target)
 	}

@@ -39,9 +39,9 @@ func (Driver) Type() resource.Type { return resource.ScaleSet }
 // Fields is the field table.
 func (Driver) Fields() field.Table { return scaleset.Fields }
 
-// Survey reads the set and describes the rest of the run's course.
-func (d Driver) Survey(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {
-	if lifecycle.Owns(run.Memo) {
+// Observe reads the set and describes the rest of the run's course.
+func (d Driver) Observe(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {
+	if lifecycle.Owns(run.DriverState) {
 		return d.surveyLifecycle(ctx, run)
 	}
 	work, err := d.survey(ctx, run, glance)
@@ -55,10 +55,10 @@ func (d Driver) Survey(ctx context.Context, run *scheduler.Run, glance bool) (sc
 
 // Undo says what a rollback of the run would write.
 func (Driver) Undo(run *scheduler.Run) (plan.Undo, error) {
-	if lifecycle.Owns(run.Memo) {
+	if lifecycle.Owns(run.DriverState) {
 		return plan.Undo{}, nil
 	}
-	memo, err := scheduler.ReadMemo[scaleset.Memo](run.Memo)
+	memo, err := scheduler.ReadDriverState[scaleset.DriverState](run.DriverState)
 	if err != nil {
 		return plan.Undo{}, err
 	}
@@ -66,7 +66,7 @@ func (Driver) Undo(run *scheduler.Run) (plan.Undo, error) {
 }
 
 func (d Driver) survey(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {
-	memo, err := scheduler.ReadMemo[scaleset.Memo](run.Memo)
+	memo, err := scheduler.ReadDriverState[scaleset.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Work{}, err
 	}

@@ -78,7 +78,7 @@ func (d Driver) checkCreate(ctx context.Context, draft *lifecycle.Draft) (latest
 
 // surveyLifecycle reads a set that may not exist, and describes the rest of the run's course.
 func (d Driver) surveyLifecycle(ctx context.Context, run *scheduler.Run) (scheduler.Work, error) {
-	memo, err := scheduler.ReadMemo[lifecycle.Memo](run.Memo)
+	memo, err := scheduler.ReadDriverState[lifecycle.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Work{}, err
 	}
@@ -128,7 +128,7 @@ func (d Driver) look(ctx context.Context, id resource.ID) (lifecycle.Sight, sche
 // sendLifecycle makes an operation's call. All but the create are on condition
 // of a fresh read that shows the set to be the run's own.
 func (d Driver) sendLifecycle(ctx context.Context, run *scheduler.Run, op *scheduler.Operation, secrets field.Secrets) (scheduler.Receipt, error) {
-	memo, err := scheduler.ReadMemo[lifecycle.Memo](run.Memo)
+	memo, err := scheduler.ReadDriverState[lifecycle.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
 	}
@@ -158,7 +158,7 @@ func (d Driver) sendLifecycle(ctx context.Context, run *scheduler.Run, op *sched
 	})
 }
 
-func (d Driver) create(ctx context.Context, run *scheduler.Run, memo *lifecycle.Memo, secrets field.Secrets) (scheduler.Receipt, error) {
+func (d Driver) create(ctx context.Context, run *scheduler.Run, memo *lifecycle.DriverState, secrets field.Secrets) (scheduler.Receipt, error) {
 	if err := vault.Open(ctx, d.Client, scaleset.Fields, memo.Changes, secrets); err != nil {
 		return scheduler.Receipt{}, err
 	}

@@ -20,13 +20,13 @@ import (
 // Send makes an operation's call. One that writes or applies the model follows
 // a last look at it, since an update gives an instance whatever it then holds.
 func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Operation, secrets field.Secrets) (scheduler.Receipt, error) {
-	if lifecycle.Owns(run.Memo) {
+	if lifecycle.Owns(run.DriverState) {
 		return d.sendLifecycle(ctx, run, op, secrets)
 	}
 	if op.Action.Verb != scaleset.VerbWrite && op.Action.Verb != scaleset.VerbUpdate && op.Stage != scheduler.ModelStage {
 		return d.act(ctx, run.Target, op)
 	}
-	memo, err := scheduler.ReadMemo[scaleset.Memo](run.Memo)
+	memo, err := scheduler.ReadDriverState[scaleset.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
 	}

@@ -87,7 +87,7 @@ func complete(doc []byte) []byte {
 }
 
 // Body returns the document to create the set from, with its secrets and the run's tag.
-func (m *Memo) Body(run *scheduler.Run, secrets field.Secrets) ([]byte, error) {
+func (m *DriverState) Body(run *scheduler.Run, secrets field.Secrets) ([]byte, error) {
 	changes, err := scaleset.Fields.Unseal(m.Changes, secrets)
 	if err != nil {
 		return nil, err

@@ -27,7 +27,7 @@ type Draft struct {
 	Model scaleset.Model
 
 	in   plan.Input
-	memo *Memo
+	memo *DriverState
 	// windows and flexible are what the request asks for.
 	windows, flexible bool
 	busy              string
@@ -36,7 +36,7 @@ type Draft struct {
 // NewDraft builds a set's document from a request, and refuses one that breaks
 // a rule. existing is the set that has the name now, or nil.
 func NewDraft(in plan.Input, existing scaleset.Model, tags plan.Tags) (*Draft, error) {
-	d := &Draft{Target: plan.New(in, Kind), in: in, memo: &Memo{Action: request.Create, Rollout: in.Request.Name}}
+	d := &Draft{Target: plan.New(in, Kind), in: in, memo: &DriverState{Action: request.Create, Rollout: in.Request.Name}}
 	earlier, err := earlierMemo(in.Earlier)
 	if err != nil {
 		return nil, err
@@ -121,7 +121,7 @@ func (d *Draft) Finish(pins []plan.Pin, latest string) plan.Result {
 	t.Seal(d.memo.Changes, pins)
 	secretive := machine.MayHoldSecrets(get(d.Model, profile+".extensionProfile.extensions")) ||
 		slices.ContainsFunc(d.memo.Changes, func(c field.Change) bool { return scaleset.Fields.Must(c.Field).Secret })
-	return plan.Result{Target: *t, Pins: pins, Memo: scheduler.WriteMemo(d.memo), Busy: d.busy, Secretive: secretive}
+	return plan.Result{Target: *t, Pins: pins, DriverState: scheduler.WriteDriverState(d.memo), Busy: d.busy, Secretive: secretive}
 }
 
 // show lists the set and the values that it is given.

@@ -23,11 +23,11 @@ func PlanDelete(in plan.Input, sight Sight, tags plan.Tags) (plan.Result, error)
 	if err != nil {
 		return plan.Result{}, err
 	}
-	memo := &Memo{Action: request.Delete, Identity: identity(sight.Model)}
+	memo := &DriverState{Action: request.Delete, Identity: identity(sight.Model)}
 	if sight.Model == nil {
 		t.Note("%s does not exist.", name)
 		t.Seal(nil, nil)
-		return plan.Result{Target: t, Memo: scheduler.WriteMemo(memo)}, nil
+		return plan.Result{Target: t, DriverState: scheduler.WriteDriverState(memo)}, nil
 	}
 	readOwner(&t, in, tags)
 	switch guard := sight.Guarded(name); {
@@ -46,11 +46,11 @@ func PlanDelete(in plan.Input, sight Sight, tags plan.Tags) (plan.Result, error)
 	t.Irreversible = []string{"deleting " + name + " destroys " + sight.loss()}
 	// Every instance goes at once, so there is no window for a limit to narrow.
 	t.Imply(field.Replace)
-	t.Window, t.Estimate = len(sight.Units), request.Duration(usualDelete)
+	t.MaxUnavailable, t.Estimate = len(sight.Units), request.Duration(usualDelete)
 	// A reviewed plan is for this set, and not for the next one of its name.
 	t.Seal([]field.Change{{Field: Kind, From: field.Quote(memo.Identity)}}, nil)
 
-	result := plan.Result{Target: t, Memo: scheduler.WriteMemo(memo), Note: sight.Model.Note()}
+	result := plan.Result{Target: t, DriverState: scheduler.WriteDriverState(memo), Note: sight.Model.Note()}
 	if state(sight.Model) == "deleting" {
 		result.Busy = "someone else is deleting " + name
 	}

@@ -29,8 +29,8 @@ const (
 	network   = profile + ".networkProfile"
 )
 
-// A Memo is a run's record of the set that it creates or deletes.
-type Memo struct {
+// A DriverState is a run's record of the set that it creates or deletes.
+type DriverState struct {
 	Action request.Action `json:"lifecycle"`
 	// Identity is the uniqueId of the one set that the run may touch. A create
 	// learns it from its first sight of the set that it made.
@@ -49,16 +49,16 @@ type Memo struct {
 func Owns(memo json.RawMessage) bool { return gjson.GetBytes(memo, "lifecycle").Exists() }
 
 // earlierMemo decodes the memo of a run's earlier plan. No plan gives an empty one.
-func earlierMemo(data json.RawMessage) (*Memo, error) {
+func earlierMemo(data json.RawMessage) (*DriverState, error) {
 	if data == nil {
-		return &Memo{}, nil
+		return &DriverState{}, nil
 	}
-	return scheduler.ReadMemo[Memo](data)
+	return scheduler.ReadDriverState[DriverState](data)
 }
 
 // Knows reports whether model is the very set that the run planned or made, and
 // not another of the same name.
-func (m *Memo) Knows(model scaleset.Model) bool {
+func (m *DriverState) Knows(model scaleset.Model) bool {
 	return model != nil && m.Identity != "" && identity(model) == m.Identity
 }
 

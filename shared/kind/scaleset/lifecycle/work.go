@@ -30,13 +30,13 @@ const (
 
 // A survey is one look at a set, beside what its run remembers.
 type survey struct {
-	*Memo
+	*DriverState
 	Sight
 	run *scheduler.Run
 }
 
 // Describe returns the work that remains on the run's course.
-func (m *Memo) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
+func (m *DriverState) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
 	s := survey{m, sight, run}
 	var w scheduler.Work
 	if m.Action == request.Delete {
@@ -47,15 +47,15 @@ func (m *Memo) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
 			m.Lagging = sight.Stale
 		}
 		w = s.creation()
-		w.Ledger = s.ledger()
+		w.TargetStatus = s.ledger()
 	}
-	w.Memo = scheduler.WriteMemo(m)
+	w.DriverState = scheduler.WriteDriverState(m)
 	return w
 }
 
 // mark is the value of the run's tag. It has the time at which the run saved its
 // intent to create, since another engine may run a rollout of the same name.
-func (m *Memo) mark(run *scheduler.Run) string {
+func (m *DriverState) mark(run *scheduler.Run) string {
 	started := run.Stage(scheduler.Forward, stageCreate).Unit(run.Target.Name).Started
 	return m.Rollout + " " + started.UTC().Format(time.RFC3339Nano)
 }
@@ -70,16 +70,16 @@ func (s survey) recognize() {
 
 func (s survey) creation() scheduler.Work {
 	switch ours := s.Knows(s.Model); {
-	case s.run.Course == scheduler.Back:
+	case s.run.Direction == scheduler.Back:
 		w := s.removal()
 		if !ours && s.Identity != "" {
 			w.Notes = append(w.Notes, fmt.Sprintf("The new set %s was deleted.", s.name()))
 		}
 		return w
-	case s.run.Course == scheduler.Stop && ours:
+	case s.run.Direction == scheduler.Stop && ours:
 		kept := fmt.Sprintf("The new set %s was kept, with %s; a rollback deletes it, and a retry finishes checking it.", s.name(), plan.Count(len(s.Units), "instance"))
 		return scheduler.Work{Stages: []scheduler.Stage{s.untag()}, Notes: []string{kept}}
-	case s.run.Course == scheduler.Stop:
+	case s.run.Direction == scheduler.Stop:
 		return scheduler.Work{Notes: []string{"No scale set was created."}}
 	case ours:
 		return s.proof()
@@ -154,11 +154,11 @@ func (s survey) untag() scheduler.Stage {
 func (s survey) deletion() scheduler.Work {
 	ours, sent := s.Knows(s.Model), s.sent(stageDelete)
 	switch {
-	case s.run.Course != scheduler.Forward && ours && state(s.Model) != "deleting":
+	case s.run.Direction != scheduler.Forward && ours && state(s.Model) != "deleting":
 		return scheduler.Work{Notes: []string{s.name() + " was not deleted."}}
-	case s.run.Course != scheduler.Forward && sent:
+	case s.run.Direction != scheduler.Forward && sent:
 		return scheduler.Work{Notes: []string{"Azure had already accepted the delete of " + s.name() + ", which cannot be stopped."}}
-	case s.run.Course != scheduler.Forward:
+	case s.run.Direction != scheduler.Forward:
 		return scheduler.Work{}
 	case !ours && !sent && s.Model != nil:
 		return scheduler.Work{Gone: plan.Because(plan.TargetNotFound, "%s was created anew since the plan; azroll has left the new set alone", s.name())}
@@ -213,14 +213,14 @@ func setStage(name string, u scheduler.Unit) scheduler.Stage {
 
 // ledger records the secrets that the new set holds, which Azure will never show,
 // and the instances that are out of date only because the run's tag came off.
-func (s survey) ledger() plan.Ledger {
+func (s survey) ledger() plan.TargetStatus {
 	if !s.Knows(s.Model) {
-		return plan.Ledger{}
+		return plan.TargetStatus{}
 	}
-	l := plan.Ledger{Identity: s.Identity}
+	l := plan.TargetStatus{Identity: s.Identity}
 	for _, id := range s.Stale {
 		if s.untagged() && !slices.Contains(s.Lagging, id) {
-			l.Level = append(l.Level, id)
+			l.UpToDate = append(l.UpToDate, id)
 		}
 	}
 	for _, c := range s.Changes {

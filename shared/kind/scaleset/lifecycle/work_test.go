@@ -38,8 +38,8 @@ func creating(t *testing.T) (*trial, string) {
 	return r, tag(body, tagRollout)
 }
 
-func (r *trial) memo() *Memo {
-	m, err := scheduler.ReadMemo[Memo](r.run.Memo)
+func (r *trial) memo() *DriverState {
+	m, err := scheduler.ReadDriverState[DriverState](r.run.DriverState)
 	if err != nil {
 		r.Fatal(err)
 	}

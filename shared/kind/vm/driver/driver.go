@@ -34,9 +34,9 @@ func (Driver) Type() resource.Type { return resource.VM }
 // Fields is the field table.
 func (Driver) Fields() field.Table { return vm.Fields }
 
-// Survey reads the VM and describes the rest of the run's course.
-func (d Driver) Survey(ctx context.Context, run *scheduler.Run, _ bool) (scheduler.Work, error) {
-	memo, err := scheduler.ReadMemo[vm.Memo](run.Memo)
+// Observe reads the VM and describes the rest of the run's course.
+func (d Driver) Observe(ctx context.Context, run *scheduler.Run, _ bool) (scheduler.Work, error) {
+	memo, err := scheduler.ReadDriverState[vm.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Work{}, err
 	}
@@ -53,7 +53,7 @@ func (d Driver) Survey(ctx context.Context, run *scheduler.Run, _ bool) (schedul
 
 // Undo says what a rollback of the run would write.
 func (Driver) Undo(run *scheduler.Run) (plan.Undo, error) {
-	memo, err := scheduler.ReadMemo[vm.Memo](run.Memo)
+	memo, err := scheduler.ReadDriverState[vm.DriverState](run.DriverState)
 	if err != nil {
 		return plan.Undo{}, err
 	}
@@ -62,7 +62,7 @@ func (Driver) Undo(run *scheduler.Run) (plan.Undo, error) {
 
 // Send makes an operation's call, after a last look at the VM.
 func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Operation, _ field.Secrets) (scheduler.Receipt, error) {
-	memo, err := scheduler.ReadMemo[vm.Memo](run.Memo)
+	memo, err := scheduler.ReadDriverState[vm.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
 	}
@@ -88,7 +88,7 @@ func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Oper
 			return vms.BeginPowerOff(ctx, id.Group, id.Name, nil)
 		})
 	}
-	body, err := memo.Body(op.Action.Verb, run.Course, seen.vm)
+	body, err := memo.Body(op.Action.Verb, run.Direction, seen.vm)
 	if err != nil {
 		return scheduler.Receipt{Status: scheduler.Rejected, Error: err.Error()}, nil
 	}
