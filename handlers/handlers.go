@@ -8,9 +8,10 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/azroll/azroll/shared/drift"
+
 	"github.com/rs/zerolog"
 
-	"github.com/azroll/azroll/shared/engine"
 	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/service"
@@ -27,7 +28,7 @@ type Engine interface {
 	// Revive wakes the runs that are overdue.
 	Revive(ctx context.Context) error
 	// Notice takes word of a target. An error means "deliver the event again".
-	Notice(ctx context.Context, h engine.Hint) error
+	Notice(ctx context.Context, h drift.Hint) error
 	// Sweep starts a search for drift.
 	Sweep(ctx context.Context) error
 }

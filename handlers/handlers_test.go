@@ -17,7 +17,7 @@ import (
 	"github.com/azroll/azroll"
 	"github.com/azroll/azroll/handlers"
 	"github.com/azroll/azroll/infra/sandbox/host"
-	core "github.com/azroll/azroll/shared/engine"
+	"github.com/azroll/azroll/shared/drift"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/service"
 	"github.com/azroll/azroll/shared/service/auth"
@@ -40,7 +40,7 @@ type engine struct {
 	messages []queue.Message
 	revivals int
 	sweeps   int
-	hints    []core.Hint
+	hints    []drift.Hint
 	do       func(context.Context) error
 }
 
@@ -54,7 +54,7 @@ func (e *engine) Revive(ctx context.Context) error {
 	return e.do(ctx)
 }
 
-func (e *engine) Notice(ctx context.Context, h core.Hint) error {
+func (e *engine) Notice(ctx context.Context, h drift.Hint) error {
 	e.hints = append(e.hints, h)
 	return e.do(ctx)
 }

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/azroll/azroll/shared/engine"
+	"github.com/azroll/azroll/shared/drift"
+
 	"github.com/azroll/azroll/shared/resource"
 )
 
@@ -16,7 +17,7 @@ type source struct {
 	read   reader
 }
 
-type reader func(event) []engine.Hint
+type reader func(event) []drift.Hint
 
 var sources = []source{
 	{"Microsoft.Resources.Resource", []string{"WriteSuccess", "WriteCancel", "DeleteSuccess", "DeleteCancel"}, readWrite},
@@ -58,7 +59,7 @@ func readerOf(eventType string) reader {
 }
 
 // hints returns a hint for each target that the event is about.
-func (e event) hints() []engine.Hint {
+func (e event) hints() []drift.Hint {
 	read := readerOf(e.Type)
 	if read == nil {
 		return nil
@@ -70,10 +71,10 @@ func (e event) hints() []engine.Hint {
 	return hints
 }
 
-func readWrite(e event) []engine.Hint     { return e.operated(true) }
-func readOperation(e event) []engine.Hint { return e.operated(false) }
+func readWrite(e event) []drift.Hint     { return e.operated(true) }
+func readOperation(e event) []drift.Hint { return e.operated(false) }
 
-func (e event) operated(wrote bool) []engine.Hint {
+func (e event) operated(wrote bool) []drift.Hint {
 	if !slices.ContainsFunc(OperationPrefixes(), func(prefix string) bool { return begins(e.Data.OperationName, prefix) }) {
 		return nil
 	}
@@ -81,22 +82,22 @@ func (e event) operated(wrote bool) []engine.Hint {
 }
 
 // readNotification also tells a Flexible set of its member, which only these events link it to.
-func readNotification(e event) []engine.Hint {
+func readNotification(e event) []drift.Hint {
 	info := e.Data.ResourceInfo
 	return append(about(cmp.Or(info.ID, e.Subject), true), about(info.Properties.VirtualMachineScaleSet.ID, false)...)
 }
 
-func readHealth(e event) []engine.Hint {
+func readHealth(e event) []drift.Hint {
 	return about(cmp.Or(e.Data.ResourceInfo.Properties.TargetResourceID, e.Subject), false)
 }
 
 // readRolling joins the cluster, which is the event's source, to the pool in its data.
-func readRolling(e event) []engine.Hint {
+func readRolling(e event) []drift.Hint {
 	return about(e.Source+"/agentPools/"+e.Data.NodePoolName, false)
 }
 
 // about returns a hint for the target that the resource is or belongs to, if any.
-func about(id string, wrote bool) []engine.Hint {
+func about(id string, wrote bool) []drift.Hint {
 	const topLevel, nested = 8, 10 // the segments in the ID of a set or VM, and in that of a pool
 	segments := strings.Split(strings.Trim(id, "/"), "/")
 	for _, n := range []int{topLevel, nested} {
@@ -104,7 +105,7 @@ func about(id string, wrote bool) []engine.Hint {
 			break
 		}
 		if target, err := resource.Parse("/" + strings.Join(segments[:n], "/")); err == nil {
-			return []engine.Hint{{Target: target, Wrote: wrote && inModel(strings.Join(segments[n:], "/"))}}
+			return []drift.Hint{{Target: target, Wrote: wrote && inModel(strings.Join(segments[n:], "/"))}}
 		}
 	}
 	return nil

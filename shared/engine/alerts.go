@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/azroll/azroll/shared/state"
+
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/scheduler"
@@ -16,18 +18,9 @@ const (
 	alertsLast = 20 * time.Second
 )
 
-// alerted is the last answer about a run's alert rules.
-type alerted struct {
-	At time.Time `json:"at"`
-	// Since is the time from which an alert counts even if it has been resolved.
-	Since   time.Time    `json:"since,omitzero"`
-	Alarm   *plan.Reason `json:"alarm,omitempty"`
-	Unheard *plan.Reason `json:"unheard,omitempty"`
-}
-
 // listen tells the scheduler of an alert rule that is firing, or that cannot be
 // read, which never counts as quiet.
-func (e *Engine) listen(ctx context.Context, client *azure.Client, r *run, work *scheduler.Work) error {
+func (e *Engine) listen(ctx context.Context, client *azure.Client, r *state.Run, work *scheduler.Work) error {
 	now := e.clock.Now()
 	if len(r.Strategy.Alerts) == 0 || r.Direction != scheduler.Forward {
 		return nil
@@ -35,17 +28,17 @@ func (e *Engine) listen(ctx context.Context, client *azure.Client, r *run, work 
 	if now.Sub(r.Alerts.At) >= alertsLast {
 		since := r.Alerts.Since
 		if r.Writes == 0 && !r.Baking() {
-			since = never // What is over by the first write is not this run's doing.
+			since = time.Time{} // What is over by the first write is not this run's doing.
 		}
 		fired, err := e.alerts.Fired(ctx, client, r.Strategy.Alerts, since, now)
-		switch r.Alerts = (alerted{At: now, Since: since}); {
+		switch r.Alerts = (state.AlertReading{At: now, Since: since}); {
 		case len(fired) > 0:
 			r.Alerts.Alarm = plan.Because(plan.AlertFiring, "%s fired", plan.Name("the alert rule", fired))
 			if r.Hold == nil {
-				r.Alerts.Since = never // This step answers it, so it must not also undo a resume.
+				r.Alerts.Since = time.Time{} // This step answers it, so it must not also undo a resume.
 			}
 		case azure.Throttle(err) != nil:
-			r.Alerts.At = never
+			r.Alerts.At = time.Time{}
 			return err
 		case err != nil:
 			r.Alerts.Unheard = plan.Because(plan.AlertUnreadable, "the alert rules cannot be read: %v", err)

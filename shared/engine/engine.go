@@ -6,51 +6,35 @@ package engine
 import (
 	"cmp"
 	"context"
-	"sync"
+	"errors"
 	"time"
 
-	"github.com/azroll/azroll/shared/azure"
+	"github.com/azroll/azroll/shared/admission"
+	"github.com/azroll/azroll/shared/drift"
+	"github.com/azroll/azroll/shared/kind"
+	"github.com/azroll/azroll/shared/queue/control"
+	"github.com/azroll/azroll/shared/state"
+
 	"github.com/azroll/azroll/shared/azure/alerts"
 	"github.com/azroll/azroll/shared/azure/inventory"
-	"github.com/azroll/azroll/shared/azure/preflight"
 	"github.com/azroll/azroll/shared/base/clock"
-	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/notify"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/resource"
-	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 	"github.com/azroll/azroll/shared/state/store"
 )
 
-// A Kind knows one type of target: how to read it, what remains to be done to
-// it, and how to send each action.
-type Kind interface {
-	Type() resource.Type
-	Fields() field.Table
-	// Azure returns the client that the kind calls through.
-	Azure() *azure.Client
-	// Plan only reads. What it refuses is in the result, and is no error.
-	Plan(ctx context.Context, in plan.Input) (plan.Result, error)
-	// Observe reads the target and describes the rest of the run's course.
-	// glance allows it to read the machines alone.
-	Observe(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error)
-	// Undo says what a rollback of the run would write, without reading anything.
-	Undo(run *scheduler.Run) (plan.Undo, error)
-	// Send makes an operation's one call.
-	Send(ctx context.Context, run *scheduler.Run, op *scheduler.Operation, secrets field.Secrets) (scheduler.Receipt, error)
-	// Poll asks how an operation stands.
-	Poll(ctx context.Context, url string) (scheduler.Receipt, error)
-}
+// UsualKeep is how long an ended rollout is kept, unless [Config] says otherwise.
+const UsualKeep = 90 * 24 * time.Hour
 
 // Config is what an engine runs on.
 type Config struct {
 	Store store.Store
 	Queue queue.Sender
 	Clock clock.Clock
-	Kinds []Kind
+	Kinds []kind.Kind
 	// Deployed is true for the controller, which acts with its own identity and
 	// so only on targets that have opted in.
 	Deployed bool
@@ -67,23 +51,18 @@ type Config struct {
 // An Engine is a [service.Service] that does the work itself. It logs to the
 // zerolog logger in each call's context.
 type Engine struct {
-	store    store.Store
+	db       state.DB
 	queue    queue.Sender
 	clock    clock.Clock
-	kinds    map[resource.Type]Kind
-	tables   request.Tables
+	kinds    kind.Set
 	deployed bool
+	keep     time.Duration
 
-	inventory     *inventory.Inventory
-	subscriptions []string
-	keep          time.Duration
-	webhooks      []notify.Webhook
-
-	alerts alerts.Monitor
-	sizes  preflight.SKUCache
-
-	keyMu sync.Mutex
-	key   []byte
+	alerts    *alerts.Monitor
+	admission *admission.Admitter
+	outbox    *notify.Outbox
+	drift     *drift.Monitor
+	router    control.Router
 }
 
 var _ service.Service = (*Engine)(nil)
@@ -91,12 +70,38 @@ var _ service.Service = (*Engine)(nil)
 // New returns an engine, without touching its store or Azure.
 func New(c Config) *Engine {
 	e := &Engine{
-		store: c.Store, queue: c.Queue, clock: c.Clock, deployed: c.Deployed,
-		inventory: c.Inventory, subscriptions: c.Subscriptions, keep: cmp.Or(c.Keep, UsualKeep), webhooks: c.Webhooks,
-		kinds: map[resource.Type]Kind{}, tables: request.Tables{},
+		db: state.DB{Store: c.Store}, queue: c.Queue, clock: c.Clock, kinds: kind.NewSet(c.Kinds),
+		deployed: c.Deployed, keep: cmp.Or(c.Keep, UsualKeep), alerts: &alerts.Monitor{},
 	}
-	for _, kind := range c.Kinds {
-		e.kinds[kind.Type()], e.tables[kind.Type()] = kind, kind.Fields()
+	e.admission = admission.New(e.db, c.Clock, e.kinds, e.alerts, c.Deployed)
+	e.outbox = &notify.Outbox{DB: e.db, Queue: c.Queue, Clock: c.Clock, Webhooks: c.Webhooks}
+	e.drift = &drift.Monitor{
+		DB: e.db, Queue: c.Queue, Clock: c.Clock, Kinds: e.kinds, Admission: e.admission, Outbox: e.outbox, Rollouts: e,
+		Deployed: c.Deployed, Inventory: c.Inventory, Subscriptions: c.Subscriptions,
 	}
+	e.router = control.Router{Routes: e.routes(), Queue: c.Queue, Clock: c.Clock}
 	return e
+}
+
+// Plan implements [service.Service].
+func (e *Engine) Plan(ctx context.Context, r request.Request) (plan.Plan, error) {
+	return e.admission.Plan(ctx, r)
+}
+
+// Drift implements [service.Service].
+func (e *Engine) Drift(ctx context.Context, requests []request.Request) ([]service.Drift, error) {
+	return e.drift.Drift(ctx, requests)
+}
+
+// Notice takes word that something may have happened to a target.
+func (e *Engine) Notice(ctx context.Context, h drift.Hint) error { return e.drift.Notice(ctx, h) }
+
+// Sweep starts a sweep for drift, and prunes old rollouts.
+func (e *Engine) Sweep(ctx context.Context) error {
+	return errors.Join(e.drift.Sweep(ctx), e.Prune(ctx, e.keep))
+}
+
+// Prune forgets rollouts that ended longer ago than keep.
+func (e *Engine) Prune(ctx context.Context, keep time.Duration) error {
+	return e.db.Prune(ctx, e.clock.Now().Add(-keep))
 }

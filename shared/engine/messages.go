@@ -2,106 +2,71 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
-	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/queue"
+	"github.com/azroll/azroll/shared/drift"
+	"github.com/azroll/azroll/shared/notify"
+	"github.com/azroll/azroll/shared/queue/control"
+	"github.com/azroll/azroll/shared/state"
+
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
 )
 
-// An internal message is one that the engine sends to itself. It only asks for
-// a look, so a forged one can do no harm.
-type internal struct {
-	Check  *checkUp  `json:"azroll_check,omitempty"`
-	Hear   *rollCall `json:"azroll_hear,omitempty"`
-	Notify *dispatch `json:"azroll_notify,omitempty"`
-	Sweep  *piece    `json:"azroll_sweep,omitempty"`
-	Wake   *wakeUp   `json:"azroll_wake,omitempty"`
-
-	// Due is when to handle it. Lag is how much later the queue is asked to
-	// deliver it, once the queue's clock has proved to be ahead of a worker's.
-	Due time.Time     `json:"azroll_due,omitzero"`
-	Lag time.Duration `json:"azroll_lag,omitempty"`
-}
-
-// kind names what a message asks for, and is empty if it is not the engine's own.
-func (m internal) kind() string {
-	switch {
-	case m.Wake != nil && request.CheckName(m.Wake.Rollout) == nil:
-		return "wake"
-	case m.Hear != nil && request.CheckName(m.Hear.Rollout) == nil:
-		return "hear"
-	case m.Notify != nil:
-		return "notify"
-	case m.Sweep != nil:
-		return "sweep"
-	case m.Check != nil && m.Check.Target.Type != "":
-		return "check"
+// routes is the table of the control messages.
+func (e *Engine) routes() []control.Route {
+	return []control.Route{
+		wakeMessage.Route(e.step),
+		resyncMessage.Route(func(ctx context.Context, r resync) error { return e.ReviveOne(ctx, r.Rollout) }),
+		notify.Message.Route(e.outbox.Post),
+		drift.SweepMessage.Route(e.drift.SweepPiece),
+		drift.CheckMessage.Route(e.drift.Check),
 	}
-	return ""
 }
 
-// schedule sends an internal message. The queue drops it if the same one was
-// lately sent with the same serial.
-func (e *Engine) schedule(ctx context.Context, m internal, serial int64) error {
-	m.Due = m.Due.UTC()
-	body, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
-	return e.queue.Send(ctx, queue.Message{ID: fmt.Sprintf("%s-%s-%d", m.kind(), plan.Digest(body), serial), Body: body, At: m.Due.Add(m.Lag)})
+const (
+	wakeMessage   control.Type[wakeUp] = "wake"
+	resyncMessage control.Type[resync] = "hear"
+)
+
+// A resync asks a rollout to sync with all of its runs.
+type resync struct {
+	Rollout string `json:"rollout"`
 }
 
+func (r resync) Valid() bool { return request.CheckName(r.Rollout) == nil }
+
+// A wakeUp asks for a run's Nth step.
 type wakeUp struct {
 	Rollout string      `json:"rollout"`
 	Target  resource.ID `json:"target"`
 	N       int         `json:"n"`
 }
 
+func (w wakeUp) Valid() bool { return request.CheckName(w.Rollout) == nil }
+
 // wake schedules a run's next step, if it has one.
-func (e *Engine) wake(ctx context.Context, r *run) error {
+func (e *Engine) wake(ctx context.Context, r *state.Run) error {
 	if r.Due.IsZero() {
 		return nil
 	}
 	// The time makes a repeat new to the queue.
-	if err := e.schedule(ctx, internal{Wake: &wakeUp{Rollout: r.Name, Target: r.Target, N: r.Wake}, Due: r.Due}, e.clock.Now().UnixMilli()); err != nil {
+	if err := wakeMessage.Send(ctx, e.queue, wakeUp{Rollout: r.Name, Target: r.Target, N: r.Wake}, r.Due, e.clock.Now().UnixMilli()); err != nil {
 		return fmt.Errorf("schedule the next step: %w", err)
 	}
 	return nil
 }
 
-func (e *Engine) handle(ctx context.Context, m internal) error {
-	if now := e.clock.Now(); m.Due.After(now) {
-		// A worker whose clock is slow would otherwise be woken without a pause.
-		m.Lag += m.Lag + m.Due.Sub(now)
-		return e.schedule(ctx, m, now.UnixMilli())
-	}
-	switch m.kind() {
-	case "wake":
-		return e.step(ctx, *m.Wake)
-	case "hear":
-		return e.ReviveOne(ctx, m.Hear.Rollout)
-	case "notify":
-		return e.post(ctx, *m.Notify)
-	case "sweep":
-		return e.sweepPiece(ctx, *m.Sweep)
-	}
-	return e.check(ctx, *m.Check)
-}
-
 // Revive wakes every run whose wake-up is overdue, and so was lost, and does the
 // same for notifications.
 func (e *Engine) Revive(ctx context.Context) error {
-	active, err := loadAll[string](ctx, e.store, rollouts, activeRow)
+	active, err := state.LoadAll[string](ctx, e.db, state.RolloutsPart, state.ActiveRow)
 	errs := []error{err}
 	for _, name := range active {
-		errs = append(errs, e.ReviveOne(ctx, name.value))
+		errs = append(errs, e.ReviveOne(ctx, name.Value))
 	}
-	return errors.Join(append(errs, e.reviveNotices(ctx))...)
+	return errors.Join(append(errs, e.outbox.Revive(ctx))...)
 }
 
 // ReviveOne is [Engine.Revive] for one rollout.

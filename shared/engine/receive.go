@@ -2,11 +2,14 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/azroll/azroll/shared/admission"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/queue"
@@ -15,26 +18,22 @@ import (
 	"github.com/azroll/azroll/shared/service"
 )
 
-// queueSender stands in history for whoever sent a message: Service Bus does not say.
-const queueSender = "an unknown sender, through the queue"
-
 // Receive handles one message: a change request or a wake-up. An invalid one is
 // recorded as refused. An error means that the message should come again.
 func (e *Engine) Receive(ctx context.Context, m queue.Message) error {
-	var own internal
-	if json.Unmarshal(m.Body, &own) == nil && own.kind() != "" {
-		return e.handle(ctx, own)
+	if own, err := e.router.Deliver(ctx, m.Body); own {
+		return err
 	}
-	r, err := request.Parser{Tables: e.tables}.Parse(m.Body)
+	r, err := request.Parser{Tables: e.kinds.Tables}.Parse(m.Body)
 	if err != nil {
 		return e.refuseMessage(ctx, m, plan.Because(plan.InvalidRequest, "%v", err))
 	}
-	if inline := r.InlineSecrets(e.tables); len(inline) > 0 {
+	if inline := r.InlineSecrets(e.kinds.Tables); len(inline) > 0 {
 		return e.refuseMessage(ctx, m, plan.Because(plan.InvalidRequest,
 			"%s is a secret, which the queue does not take inline, since a dead-lettered message keeps its body; give it as {key_vault_secret_id: URL}", strings.Join(inline, ", ")))
 	}
-	err = e.submit(ctx, service.Submission{Request: r, By: queueSender}, "")
-	if failed, ok := errors.AsType[unpicked](err); ok {
+	err = e.Start(ctx, service.Submission{Request: r, By: waves.QueueSender}, "")
+	if failed, ok := errors.AsType[admission.PickError](err); ok {
 		return e.resend(ctx, m, failed)
 	}
 	if reason, refused := errors.AsType[*plan.Reason](err); refused {
@@ -45,7 +44,7 @@ func (e *Engine) Receive(ctx context.Context, m queue.Message) error {
 
 // resend puts off a request whose targets cannot be listed yet, which spends
 // none of its deliveries. Each try adds a mark to the message's ID.
-func (e *Engine) resend(ctx context.Context, m queue.Message, failed unpicked) error {
+func (e *Engine) resend(ctx context.Context, m queue.Message, failed admission.PickError) error {
 	const mark, tries, longestID = "~", 20, 128
 	id := strings.TrimRight(m.ID, mark)
 	if len(m.ID)-len(id) >= tries {
@@ -54,7 +53,7 @@ func (e *Engine) resend(ctx context.Context, m queue.Message, failed unpicked) e
 	if len(id)+tries > longestID {
 		m.ID = plan.Digest(id) // The same that MessageName makes of so long an ID.
 	}
-	return e.queue.Send(ctx, queue.Message{ID: m.ID + mark, Body: m.Body, At: e.clock.Now().Add(max(failed.wait, time.Minute))})
+	return e.queue.Send(ctx, queue.Message{ID: m.ID + mark, Body: m.Body, At: e.clock.Now().Add(max(failed.Wait, time.Minute))})
 }
 
 // MessageName is the name under which a refused message is recorded when it
@@ -68,17 +67,17 @@ func MessageName(messageID string) string {
 
 // refuseMessage records why a message was refused, where its sender can read it.
 func (e *Engine) refuseMessage(ctx context.Context, m queue.Message, reason *plan.Reason) error {
-	return untilSaved(func() error {
+	return state.Retry(func() error {
 		for _, name := range []string{request.Name(m.Body), MessageName(m.ID)} {
 			if name == "" {
 				continue
 			}
-			rec, err := load[record](ctx, e.store, rollouts, rolloutRow+name)
+			rec, err := state.Load[waves.Rollout](ctx, e.db, state.RolloutsPart, state.RolloutRow+name)
 			if err != nil {
 				return err
 			}
-			event := scheduler.Event{Kind: scheduler.EventState, Message: "refused: " + reason.Message, By: queueSender}
-			if rec.exists() && rec.value.Summary.State != scheduler.Refused {
+			event := scheduler.Event{Kind: scheduler.EventState, Message: "refused: " + reason.Message, By: waves.QueueSender}
+			if rec.Exists() && rec.Value.Summary.State != scheduler.Refused {
 				event.Kind, event.Message = scheduler.EventNote, fmt.Sprintf("another message with this name was refused; see %s", MessageName(m.ID))
 				if err := e.saveRecord(ctx, rec, []scheduler.Event{event}); err != nil {
 					return err
@@ -86,8 +85,8 @@ func (e *Engine) refuseMessage(ctx context.Context, m queue.Message, reason *pla
 				continue
 			}
 			now := e.clock.Now()
-			rec.value = rec.value.successor()
-			rec.value.Summary = service.Summary{Name: name, State: scheduler.Refused, Reason: *reason, By: queueSender, Submitted: now, Ended: now}
+			rec.Value = rec.Value.Successor()
+			rec.Value.Summary = service.Summary{Name: name, State: scheduler.Refused, Reason: *reason, By: waves.QueueSender, Submitted: now, Ended: now}
 			return e.saveRecord(ctx, rec, []scheduler.Event{event})
 		}
 		return nil

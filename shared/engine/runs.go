@@ -3,69 +3,66 @@ package engine
 import (
 	"context"
 
+	"github.com/azroll/azroll/shared/state"
+
 	"github.com/rs/zerolog"
 
-	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/state/store"
 )
 
-func (e *Engine) loadRun(ctx context.Context, name string, id resource.ID) (*row[run], error) {
-	return load[run](ctx, e.store, targetPart(id), runRow(name, id))
-}
-
 // saveRun commits a run with its new events. A run that may be joining or
 // leaving the target's queue, or that has ended, commits its place there too.
-func (e *Engine) saveRun(ctx context.Context, stored *row[run], joining bool) error {
-	r := &stored.value
+func (e *Engine) saveRun(ctx context.Context, stored *state.Row[state.Run], joining bool) error {
+	r := &stored.Value
 	events := r.TakeEvents()
 	var writes []store.Write
 	if len(events) > 0 {
 		r.Logged++
-		writes = append(writes, write(eventRow(r.Name, r.Target, r.Logged), events, store.Absent))
+		writes = append(writes, state.Write(state.EventRow(r.Name, r.Target, r.Logged), events, store.Absent))
 	}
-	var next *holder
+	var next *state.Holder
 	if joining || r.State.Ended() {
-		l, err := e.loadLock(ctx, r.Target)
+		l, err := e.db.Lock(ctx, r.Target)
 		if err != nil {
 			return err
 		}
-		at := l.value.position(r)
-		held := at == 0 || at > 0 && l.value.Queue[at].Baking
-		next = l.value.place(r)
-		writes = append(writes, l.put())
+		at := l.Value.Position(r)
+		held := at == 0 || at > 0 && l.Value.Queue[at].Baking
+		next = l.Value.Place(r)
+		writes = append(writes, l.Put())
 		if held && r.State.Ended() {
-			t, err := e.loadTarget(ctx, r.Target)
+			t, err := e.db.Target(ctx, r.Target)
 			if err != nil {
 				return err
 			}
-			b, err := e.loadBrief(ctx, r)
+			b, err := e.db.Brief(ctx, r)
 			if err != nil {
 				return err
 			}
-			e.remember(&t.value, r, b)
-			writes = append(writes, t.put())
+			e.remember(&t.Value, r, b)
+			writes = append(writes, t.Put())
 		}
 	}
-	if err := e.commit(ctx, targetPart(r.Target), append(writes, stored.put())...); err != nil {
+	if err := e.db.Save(ctx, state.TargetPart(r.Target), append(writes, stored.Put())...); err != nil {
 		return err
 	}
 	logEvents(ctx, r.Name, events)
 	if next != nil {
-		e.hurry(ctx, *next, false)
+		e.Hurry(ctx, *next, false)
 	}
 	return nil
 }
 
-// hurry brings a run's next step forward, and reports whether the run was at
+// Hurry brings a run's next step forward, and reports whether the run was at
 // rest. It may fail, since the step comes in the end all the same.
-func (e *Engine) hurry(ctx context.Context, h holder, rouse bool) (resting bool) {
-	err := untilSaved(func() error {
-		stored, err := e.loadRun(ctx, h.Name, h.Target)
+func (e *Engine) Hurry(ctx context.Context, h state.Holder, rouse bool) (resting bool) {
+	err := state.Retry(func() error {
+		stored, err := e.db.Run(ctx, h.Name, h.Target)
 		if err != nil {
 			return err
 		}
-		r := &stored.value
+		r := &stored.Value
 		if resting = r.Due.IsZero(); !r.Hurry(rouse, e.clock.Now()) {
 			return nil
 		}

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/azroll/azroll/shared/state"
+
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/azure/vault"
 	"github.com/azroll/azroll/shared/field"
@@ -23,7 +25,7 @@ var machineOutput = regexp.MustCompile(`(?i)VM ?(Extension|Application|Agent)|OS
 // message that could echo them.
 type scrubber struct {
 	azure   *azure.Client
-	run     *run
+	run     *state.Run
 	secrets field.Secrets
 
 	recalled bool
@@ -44,7 +46,7 @@ func (s *scrubber) message(ctx context.Context, text string) string {
 	if !s.recalled {
 		s.recalled, s.blind = true, vault.Recall(ctx, s.azure, s.run.Pins, s.secrets)
 		if s.blind != nil {
-			s.run.logger(ctx).Warn().Err(s.blind).Msg("could not read a secret to scrub it from Azure's message")
+			s.run.Logger(ctx).Warn().Err(s.blind).Msg("could not read a secret to scrub it from Azure's message")
 		}
 	}
 	if s.blind != nil {

@@ -4,6 +4,9 @@ import (
 	"context"
 	"strings"
 
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
+
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/resource"
@@ -14,36 +17,36 @@ import (
 // Steer implements [service.Service]. The order is saved with the rollout
 // first, so that it reaches every run even after a crash.
 func (e *Engine) Steer(ctx context.Context, name string, s service.Steering) (service.Rollout, error) {
-	if _, err := e.loadRecord(ctx, name); err != nil {
+	if _, err := e.db.Rollout(ctx, name); err != nil {
 		return service.Rollout{}, err
 	}
 	order := scheduler.Order{Verb: s.Verb, By: s.By, Skip: s.Skip, Strategy: s.Strategy}
-	err := untilSaved(func() error {
+	err := state.Retry(func() error {
 		if err := e.reconcile(ctx, name, wakeOverdue); err != nil {
 			return err
 		}
-		rec, err := e.loadRecord(ctx, name)
+		rec, err := e.db.Rollout(ctx, name)
 		if err != nil {
 			return err
 		}
 		var secrets field.Secrets
-		switch r := &rec.value; s.Verb {
+		switch r := &rec.Value; s.Verb {
 		case scheduler.Approve:
-			if why := e.approve(r, s); why != nil {
-				return r.cannot(s.Verb, why)
+			if why := r.Approve(s, e.deployed, e.clock.Now()); why != nil {
+				return r.Cannot(s.Verb, why)
 			}
 		case scheduler.Retry:
-			if !r.Summary.State.Ended() || len(r.Slots) == 0 {
-				return r.cannot(s.Verb, plan.Because(plan.WrongState, "it is %s; only an ended rollout of a valid request can be retried", r.Summary.State))
+			if !r.Summary.State.Ended() || len(r.Entries) == 0 {
+				return r.Cannot(s.Verb, plan.Because(plan.WrongState, "it is %s; only an ended rollout of a valid request can be retried", r.Summary.State))
 			}
-			if err := e.checkRetry(ctx, r); err != nil {
+			if err := e.admission.CheckRetry(ctx, r); err != nil {
 				return err
 			}
 			if secrets, err = e.secretsAgain(ctx, r, s); err != nil {
 				return err
 			}
 			r.Attempt, r.Expect, r.RetriedBy = r.Attempt+1, "", s.By
-			r.begin(r.Slots)
+			r.Begin(r.Entries)
 		default:
 			if err := e.checkOrder(ctx, r, order); err != nil {
 				return err
@@ -64,27 +67,23 @@ func (e *Engine) Steer(ctx context.Context, name string, s service.Steering) (se
 	return e.Status(ctx, name)
 }
 
-func (r *record) cannot(verb scheduler.Verb, why *plan.Reason) error {
-	return plan.Because(why.Code, "cannot %s %s: %s", verb, r.Summary.Name, why.Message)
-}
-
 // checkOrder refuses an order that no run can obey, and a rollback that could
 // undo only a part of the rollout.
-func (e *Engine) checkOrder(ctx context.Context, rec *record, order scheduler.Order) error {
+func (e *Engine) checkOrder(ctx context.Context, rec *waves.Rollout, order scheduler.Order) error {
 	refusal := plan.Because(plan.WrongState, "its message was not a valid request")
-	var runs []*run
-	for n, s := range rec.Slots {
-		stored, err := e.loadRun(ctx, rec.Summary.Name, s.Target)
+	var runs []*state.Run
+	for n, s := range rec.Entries {
+		stored, err := e.db.Run(ctx, rec.Summary.Name, s.Target)
 		if err != nil {
 			return err
 		}
-		r := &stored.value
+		r := &stored.Value
 		if runs = append(runs, r); order.Verb == scheduler.Rollback {
-			r.reinstate()
+			r.Reinstate()
 		}
 		why := r.Check(order)
 		if why == nil && order.Verb == scheduler.Rollback {
-			if why, err = e.checkRollback(ctx, rec, r); err != nil {
+			if why, err = e.admission.CheckRollback(ctx, rec, r); err != nil {
 				return err
 			}
 		}
@@ -92,38 +91,38 @@ func (e *Engine) checkOrder(ctx context.Context, rec *record, order scheduler.Or
 		case why == nil:
 			refusal = nil
 		case order.Verb == scheduler.Rollback && why.Code != plan.WrongState:
-			s.Report.Reason = *why
-			placed := rec.placed(s)
-			return rec.cannot(order.Verb, &placed)
+			s.Status.Reason = *why
+			placed := rec.Placed(s)
+			return rec.Cannot(order.Verb, &placed)
 		case n == 0 || refusal != nil && why.Code != plan.WrongState:
 			refusal = why
 		}
 	}
 	if len(order.Strategy) > 0 {
-		if why := e.checkAmendment(runs, order.Strategy); why != nil {
-			return rec.cannot(order.Verb, why)
+		if why := e.admission.CheckAmendment(runs, order.Strategy); why != nil {
+			return rec.Cannot(order.Verb, why)
 		}
 	}
 	// Between two targets of a rollback no run is unfinished, but the rollout is.
 	if refusal == nil || refusal.Code == plan.WrongState && order.Verb != scheduler.Rollback && !rec.Summary.State.Ended() {
 		return nil
 	}
-	return rec.cannot(order.Verb, refusal)
+	return rec.Cannot(order.Verb, refusal)
 }
 
 // skipOn says on which targets to skip machines, since many have an instance 1:
 // where one of them has failed, or else on those that are rolling, or else baking.
-func (e *Engine) skipOn(ctx context.Context, rec *record, order scheduler.Order) ([]resource.ID, error) {
+func (e *Engine) skipOn(ctx context.Context, rec *waves.Rollout, order scheduler.Order) ([]resource.ID, error) {
 	var failed, rolling, baking []resource.ID
-	for _, s := range rec.Slots {
-		if len(order.Skip) == 0 || s.over() || s.waiting() {
+	for _, s := range rec.Entries {
+		if len(order.Skip) == 0 || s.Over() || s.Waiting() {
 			continue
 		}
-		stored, err := e.loadRun(ctx, rec.Summary.Name, s.Target)
+		stored, err := e.db.Run(ctx, rec.Summary.Name, s.Target)
 		if err != nil {
 			return nil, err
 		}
-		switch r := &stored.value; {
+		switch r := &stored.Value; {
 		case r.Check(order) != nil:
 		case r.FailedOn(order.Skip):
 			failed = append(failed, s.Target)
@@ -143,15 +142,15 @@ func (e *Engine) skipOn(ctx context.Context, rec *record, order scheduler.Order)
 
 // secretsAgain returns the inline secrets for a retry. They were forgotten when
 // the rollout ended, so they must come with the request again.
-func (e *Engine) secretsAgain(ctx context.Context, rec *record, s service.Steering) (field.Secrets, error) {
+func (e *Engine) secretsAgain(ctx context.Context, rec *waves.Rollout, s service.Steering) (field.Secrets, error) {
 	name := rec.Summary.Name
 	if s.Request == nil {
-		if inline := rec.Request.InlineSecrets(e.tables); len(inline) > 0 {
+		if inline := rec.Request.InlineSecrets(e.kinds.Tables); len(inline) > 0 {
 			return nil, plan.Because(plan.InvalidRequest, "%s was forgotten when %s ended; run `azroll retry %s FILE`", strings.Join(inline, ", "), name, name)
 		}
 		return field.Secrets{}, nil
 	}
-	again, secrets, err := e.seal(ctx, *s.Request)
+	again, secrets, err := e.admission.Seal(ctx, *s.Request)
 	if err == nil && !sameContent(rec.Request, again) {
 		err = plan.Because(plan.NameTaken, "the file is not the request that %s ran; apply it under a new name", name)
 	}

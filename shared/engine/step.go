@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rs/zerolog"
+	"github.com/azroll/azroll/shared/kind"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/field"
@@ -18,17 +20,17 @@ const sendTimeout = 25 * time.Second
 
 // step runs one step of a run: observe, decide, save, act, and schedule the next.
 func (e *Engine) step(ctx context.Context, w wakeUp) error {
-	var r *run
+	var r *state.Run
 	var sends []*scheduler.Operation
 	var secrets field.Secrets
-	var before report
-	err := untilSaved(func() error {
-		stored, err := e.loadRun(ctx, w.Rollout, w.Target)
-		if r = nil; err != nil || stored.value.Wake != w.N || stored.value.Due.IsZero() {
+	var before waves.Status
+	err := state.Retry(func() error {
+		stored, err := e.db.Run(ctx, w.Rollout, w.Target)
+		if r = nil; err != nil || stored.Value.Wake != w.N || stored.Value.Due.IsZero() {
 			return err // Without an error, the wake-up is stale.
 		}
-		r, before = &stored.value, stored.value.report()
-		wasInLine := r.inLine()
+		r, before = &stored.Value, stored.Value.Status()
+		wasInLine := r.InLine()
 		if secrets, err = e.secrets(ctx, r); err != nil {
 			return err
 		}
@@ -36,7 +38,7 @@ func (e *Engine) step(ctx context.Context, w wakeUp) error {
 			return err
 		}
 		r.Wake++
-		return e.saveRun(ctx, stored, r.inLine() != wasInLine || r.Baking() == before.Bake.IsZero())
+		return e.saveRun(ctx, stored, r.InLine() != wasInLine || r.Baking() == before.Bake.IsZero())
 	})
 	if err != nil || r == nil {
 		return err
@@ -52,29 +54,29 @@ func (e *Engine) step(ctx context.Context, w wakeUp) error {
 
 // decide observes the target and moves the run on, in memory. Trouble with
 // Azure is part of the run's state; only trouble with the store is an error.
-func (e *Engine) decide(ctx context.Context, r *run, secrets field.Secrets) ([]*scheduler.Operation, error) {
-	kind, err := e.kind(r.Target)
+func (e *Engine) decide(ctx context.Context, r *state.Run, secrets field.Secrets) ([]*scheduler.Operation, error) {
+	k, err := e.kinds.Of(r.Target)
 	if err != nil {
 		return nil, err
 	}
 	now := e.clock.Now()
 	if r.Hold != nil && r.Plan == nil {
-		r.Wait(r.Hold, never, now)
+		r.Wait(r.Hold, time.Time{}, now)
 		return nil, nil
 	}
-	if waiting(r.NotBefore.Add(-time.Second), now) {
+	if state.StillThrottled(r.NotBefore.Add(-time.Second), now) {
 		r.Due = r.NotBefore
 		return nil, nil
 	}
-	held, err := e.loadThrottle(ctx, r.Target.Subscription)
+	held, err := e.db.Throttle(ctx, r.Target.Subscription)
 	if err != nil {
 		return nil, err
 	}
-	if waiting(held.value.Until, now) {
-		r.Throttled(held.value.Until, now)
+	if state.StillThrottled(held.Value.Until, now) {
+		r.Throttled(held.Value.Until, now)
 		return nil, nil
 	}
-	if r.Amending && !r.begun() && r.Hold == nil {
+	if r.Amending && !r.Begun() && r.Hold == nil {
 		r.Plan, r.Stages = nil, nil
 	}
 	if r.Current() == nil { // A run in mid-stage holds the lock and has its plan.
@@ -85,10 +87,10 @@ func (e *Engine) decide(ctx context.Context, r *run, secrets field.Secrets) ([]*
 	if ready, err := e.review(ctx, r); !ready {
 		return nil, err
 	}
-	work, err := e.observe(ctx, kind, r, secrets)
-	work.Unapproved = r.unapproved()
-	if work.Reads.Sharers = held.value.sharers(r.Target.Type); err == nil {
-		err = e.listen(ctx, kind.Azure(), r, &work)
+	work, err := e.observe(ctx, k, r, secrets)
+	work.Unapproved = unapproved(r)
+	if work.Reads.Sharers = held.Value.Sharers(r.Target.Type); err == nil {
+		err = e.listen(ctx, k.Azure(), r, &work)
 	}
 	if err != nil {
 		return nil, e.unseen(ctx, r, err, secrets)
@@ -98,50 +100,50 @@ func (e *Engine) decide(ctx context.Context, r *run, secrets field.Secrets) ([]*
 
 // observe polls the operations that need it and then reads the target, in that
 // order, so that what the read shows is no older than what the polls said.
-func (e *Engine) observe(ctx context.Context, kind Kind, r *run, secrets field.Secrets) (scheduler.Work, error) {
-	scrub := scrubber{azure: kind.Azure(), run: r, secrets: secrets}
+func (e *Engine) observe(ctx context.Context, k kind.Kind, r *state.Run, secrets field.Secrets) (scheduler.Work, error) {
+	scrub := scrubber{azure: k.Azure(), run: r, secrets: secrets}
 	for _, op := range r.Polls(e.clock.Now()) {
-		receipt, err := kind.Poll(ctx, op.URL)
+		receipt, err := k.Poll(ctx, op.URL)
 		if azure.Throttle(err) != nil {
 			return scheduler.Work{}, err
 		} else if err != nil {
 			// The machines may still show how the operation went.
-			r.logger(ctx).Warn().Str("error", scrub.failure(ctx, err)).Msg("could not poll an operation")
+			r.Logger(ctx).Warn().Str("error", scrub.failure(ctx, err)).Msg("could not poll an operation")
 			continue
 		}
 		receipt.Error = scrub.message(ctx, receipt.Error)
 		r.Record(op.ID, receipt, e.clock.Now())
 	}
-	work, err := kind.Observe(ctx, &r.Run, r.MayRefreshPartially(e.clock.Now()))
+	work, err := k.Observe(ctx, &r.Run, r.MayRefreshPartially(e.clock.Now()))
 	scrub.work(ctx, work)
 	return work, err
 }
 
 // unseen makes a run wait after a read that failed, which shows nothing of the target.
-func (e *Engine) unseen(ctx context.Context, r *run, cause error, secrets field.Secrets) error {
+func (e *Engine) unseen(ctx context.Context, r *state.Run, cause error, secrets field.Secrets) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	now := e.clock.Now()
 	if throttled := azure.Throttle(cause); throttled != nil {
 		r.Throttled(now.Add(throttled.RetryAfter), now)
-		return e.shareThrottle(ctx, r.Target, throttled)
+		return e.db.ShareThrottle(ctx, r.Target, throttled, e.clock.Now())
 	}
 	reason := plan.Because(plan.AzureUnavailable, "cannot read %s: %s", r.Target.Name, secrets.Scrub(cause.Error()))
-	r.logger(ctx).Warn().Msg(reason.Message)
+	r.Logger(ctx).Warn().Msg(reason.Message)
 	r.Wait(reason, now.Add(r.Backoff(now)), now)
 	return nil
 }
 
 // act sends saved intents one at a time, and saves what came of them.
-func (e *Engine) act(ctx context.Context, r *run, sends []*scheduler.Operation, secrets field.Secrets) error {
+func (e *Engine) act(ctx context.Context, r *state.Run, sends []*scheduler.Operation, secrets field.Secrets) error {
 	if len(sends) == 0 {
 		return nil
 	}
 	// Once a write has left, its receipt is worth saving even after Ctrl-C.
 	ctx = context.WithoutCancel(ctx)
-	kind := e.kinds[r.Target.Type]
-	scrub := scrubber{azure: kind.Azure(), run: r, secrets: secrets}
+	k := e.kinds.ByType[r.Target.Type]
+	scrub := scrubber{azure: k.Azure(), run: r, secrets: secrets}
 	receipts := make([]scheduler.Receipt, len(sends))
 	var throttled *azure.Error
 	for i, op := range sends {
@@ -150,12 +152,12 @@ func (e *Engine) act(ctx context.Context, r *run, sends []*scheduler.Operation, 
 			continue
 		}
 		sendCtx, cancel := context.WithTimeout(ctx, sendTimeout)
-		receipt, err := kind.Send(sendCtx, &r.Run, op, secrets)
+		receipt, err := k.Send(sendCtx, &r.Run, op, secrets)
 		cancel()
 		if err != nil {
 			receipt, throttled = azure.Declined(err), azure.Throttle(err)
 			receipt.Error = scrub.failure(ctx, err)
-			r.logger(ctx).Warn().Str("error", receipt.Error).Msgf("%s was not accepted", op.Action.Verb)
+			r.Logger(ctx).Warn().Str("error", receipt.Error).Msgf("%s was not accepted", op.Action.Verb)
 		} else {
 			receipt.Error = scrub.message(ctx, receipt.Error)
 		}
@@ -165,30 +167,25 @@ func (e *Engine) act(ctx context.Context, r *run, sends []*scheduler.Operation, 
 	if err := e.saveReceipts(ctx, r, sends, receipts, throttled); err != nil || throttled == nil {
 		return err
 	}
-	return e.shareThrottle(ctx, r.Target, throttled)
+	return e.db.ShareThrottle(ctx, r.Target, throttled, e.clock.Now())
 }
 
-func (e *Engine) saveReceipts(ctx context.Context, r *run, sends []*scheduler.Operation, receipts []scheduler.Receipt, throttled *azure.Error) error {
-	return untilSaved(func() error {
-		stored, err := e.loadRun(ctx, r.Name, r.Target)
+func (e *Engine) saveReceipts(ctx context.Context, r *state.Run, sends []*scheduler.Operation, receipts []scheduler.Receipt, throttled *azure.Error) error {
+	return state.Retry(func() error {
+		stored, err := e.db.Run(ctx, r.Name, r.Target)
 		if err != nil {
 			return fmt.Errorf("record the receipts: %w", err)
 		}
 		now := e.clock.Now()
 		for i, op := range sends {
-			stored.value.Record(op.ID, receipts[i], now)
+			stored.Value.Record(op.ID, receipts[i], now)
 		}
-		if throttled != nil && !stored.value.Due.IsZero() {
-			stored.value.Throttled(now.Add(throttled.RetryAfter), now)
+		if throttled != nil && !stored.Value.Due.IsZero() {
+			stored.Value.Throttled(now.Add(throttled.RetryAfter), now)
 		}
-		if stored.value.Wake == r.Wake {
-			r.Due, r.State, r.Reason = stored.value.Due, stored.value.State, stored.value.Reason
+		if stored.Value.Wake == r.Wake {
+			r.Due, r.State, r.Reason = stored.Value.Due, stored.Value.State, stored.Value.Reason
 		}
 		return e.saveRun(ctx, stored, false)
 	})
-}
-
-func (r *run) logger(ctx context.Context) *zerolog.Logger {
-	logger := zerolog.Ctx(ctx).With().Str("rollout", r.Name).Stringer("target", r.Target).Logger()
-	return &logger
 }

@@ -5,6 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/azroll/azroll/shared/notify"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
@@ -17,47 +22,48 @@ import (
 
 // Submit implements [service.Service].
 func (e *Engine) Submit(ctx context.Context, s service.Submission) (service.Rollout, error) {
-	if err := e.submit(ctx, s, ""); err != nil {
+	if err := e.Start(ctx, s, ""); err != nil {
 		return service.Rollout{}, err
 	}
 	return e.Status(ctx, s.Request.Name)
 }
 
-func (e *Engine) submit(ctx context.Context, s service.Submission, from origin) error {
-	r, secrets, err := e.seal(ctx, s.Request)
+// Start is [Engine.Submit] for any origin, and without the status.
+func (e *Engine) Start(ctx context.Context, s service.Submission, from waves.Origin) error {
+	r, secrets, err := e.admission.Seal(ctx, s.Request)
 	if err != nil {
 		return err
 	}
-	err = untilSaved(func() error {
-		rec, err := load[record](ctx, e.store, rollouts, rolloutRow+r.Name)
+	err = state.Retry(func() error {
+		rec, err := state.Load[waves.Rollout](ctx, e.db, state.RolloutsPart, state.RolloutRow+r.Name)
 		switch {
 		case err != nil:
 			return err
-		case rec.value.Pruned:
+		case rec.Value.Pruned:
 			return fmt.Errorf("an old rollout named %s is being pruned; try again shortly", r.Name)
-		case !rec.exists() || rec.value.Summary.State == scheduler.Refused:
-		case sameContent(rec.value.Request, r):
-			if began := rec.value.Expect; s.Expect != "" && began != "" && s.Expect != began {
+		case !rec.Exists() || rec.Value.Summary.State == scheduler.Refused:
+		case sameContent(rec.Value.Request, r):
+			if began := rec.Value.Expect; s.Expect != "" && began != "" && s.Expect != began {
 				return plan.Because(plan.PlanChanged, "%s began with the plan %s, not %s", r.Name, began, s.Expect)
 			}
-			return e.checkCurrent(ctx, &rec.value)
+			return e.admission.CheckCurrent(ctx, &rec.Value)
 		default:
-			return plan.Because(plan.NameTaken, "the name %s belongs to a rollout with other content, which is %s; give this one a new name", r.Name, rec.value.Summary.State)
+			return plan.Because(plan.NameTaken, "the name %s belongs to a rollout with other content, which is %s; give this one a new name", r.Name, rec.Value.Summary.State)
 		}
-		slots, err := e.pick(ctx, r)
+		slots, err := e.admission.Pick(ctx, r)
 		if err != nil {
 			return err
 		}
 		if err := e.checkReadable(ctx, slots); err != nil {
 			return err
 		}
-		rec.value = rec.value.successor()
-		rec.value.Request, rec.value.Expect, rec.value.Deployed, rec.value.Origin = r, s.Expect, e.deployed, from
-		rec.value.Summary = service.Summary{Name: r.Name, Subject: r.Target.Short(), By: s.By, Submitted: e.clock.Now()}
-		if rec.value.begin(slots); len(r.Waves) > 0 {
-			rec.value.Summary.Subject = plan.Count(len(slots), "target") + " in " + plan.Count(len(r.Waves), "wave")
+		rec.Value = rec.Value.Successor()
+		rec.Value.Request, rec.Value.Expect, rec.Value.Deployed, rec.Value.Origin = r, s.Expect, e.deployed, from
+		rec.Value.Summary = service.Summary{Name: r.Name, Subject: r.Target.Short(), By: s.By, Submitted: e.clock.Now()}
+		if rec.Value.Begin(slots); len(r.Waves) > 0 {
+			rec.Value.Summary.Subject = plan.Count(len(slots), "target") + " in " + plan.Count(len(r.Waves), "wave")
 		}
-		event := scheduler.Event{Kind: scheduler.EventSubmitted, Message: "submitted for " + rec.value.Summary.Subject, By: s.By}
+		event := scheduler.Event{Kind: scheduler.EventSubmitted, Message: "submitted for " + rec.Value.Summary.Subject, By: s.By}
 		return e.activate(ctx, rec, secrets, event)
 	})
 	if err != nil {
@@ -68,9 +74,9 @@ func (e *Engine) submit(ctx context.Context, s service.Submission, from origin) 
 
 // checkReadable fails if a target's state is damaged or from a newer azroll. A
 // rollout that was saved first would start by itself once that is mended.
-func (e *Engine) checkReadable(ctx context.Context, slots []slot) error {
+func (e *Engine) checkReadable(ctx context.Context, slots []waves.Entry) error {
 	for _, s := range slots {
-		if _, err := e.loadLock(ctx, s.Target); err != nil {
+		if _, err := e.db.Lock(ctx, s.Target); err != nil {
 			return err
 		}
 	}
@@ -97,33 +103,33 @@ func sameContent(a, b request.Request) bool {
 }
 
 // activate saves a rollout that has work to do, where the timer will find it.
-func (e *Engine) activate(ctx context.Context, rec *row[record], secrets field.Secrets, event scheduler.Event) error {
-	summary := &rec.value.Summary
+func (e *Engine) activate(ctx context.Context, rec *state.Row[waves.Rollout], secrets field.Secrets, event scheduler.Event) error {
+	summary := &rec.Value.Summary
 	if summary.State == "" || summary.State.Ended() {
 		summary.State, summary.Reason = scheduler.Queued, plan.Reason{Code: plan.Starting, Message: "about to start"}
-		summary.Ended = never
+		summary.Ended = time.Time{}
 	}
-	rec.value.advance()
-	writes := append(rec.value.copyTerms(), write(activeRow+summary.Name, summary.Name, store.Any))
+	rec.Value.Advance()
+	writes := append(state.CopySpec(&rec.Value), state.Write(state.ActiveRow+summary.Name, summary.Name, store.Any))
 	if len(secrets) > 0 {
-		writes = append(writes, write(secretsRow+summary.Name, secrets, store.Any))
+		writes = append(writes, state.Write(state.SecretsRow+summary.Name, secrets, store.Any))
 	}
 	return e.saveRecord(ctx, rec, []scheduler.Event{event}, writes...)
 }
 
 // saveRecord commits a rollout with its line in the list, its new events and its notifications.
-func (e *Engine) saveRecord(ctx context.Context, rec *row[record], events []scheduler.Event, writes ...store.Write) error {
-	name := rec.value.Summary.Name
+func (e *Engine) saveRecord(ctx context.Context, rec *state.Row[waves.Rollout], events []scheduler.Event, writes ...store.Write) error {
+	name := rec.Value.Summary.Name
 	if len(events) > 0 {
 		for i := range events {
 			events[i].Time = e.clock.Now()
 		}
-		rec.value.Logged++
-		writes = append(writes, write(eventRow(name, resource.ID{}, rec.value.Logged), events, store.Absent))
+		rec.Value.Logged++
+		writes = append(writes, state.Write(state.EventRow(name, resource.ID{}, rec.Value.Logged), events, store.Absent))
 	}
-	news := rec.value.news(e.clock.Now())
-	writes = append(writes, rec.put(), write(summaryRow+name, rec.value.Summary, store.Any))
-	if err := e.commitAndTell(ctx, rollouts, news, writes...); err != nil {
+	news := notify.RolloutNews(&rec.Value, e.clock.Now())
+	writes = append(writes, rec.Put(), state.Write(state.SummaryRow+name, rec.Value.Summary, store.Any))
+	if err := e.outbox.Save(ctx, state.RolloutsPart, news, writes...); err != nil {
 		return err
 	}
 	logEvents(ctx, name, events)

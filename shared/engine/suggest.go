@@ -5,13 +5,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/azroll/azroll/shared/admission"
+	"github.com/azroll/azroll/shared/queue/control"
+	"github.com/azroll/azroll/shared/state"
+
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
 )
 
 // urgency ranks runs by how much their state says of what to do next.
-func urgency(r *run) int {
+func urgency(r *state.Run) int {
 	switch {
 	case r.State == scheduler.Paused:
 		return 3
@@ -24,7 +28,7 @@ func urgency(r *run) int {
 }
 
 // suggest lists the commands that would move a run on.
-func suggest(r *run, deployed bool, now time.Time) []service.Suggestion {
+func suggest(r *state.Run, deployed bool, now time.Time) []service.Suggestion {
 	var next []service.Suggestion
 	add := func(verb scheduler.Verb, flags, effect string) {
 		if r.Check(scheduler.Order{Verb: verb}) == nil {
@@ -39,7 +43,7 @@ func suggest(r *run, deployed bool, now time.Time) []service.Suggestion {
 	}
 	switch {
 	case r.State == scheduler.Paused && r.Reason.Code == plan.UndoNote:
-		next = append(next, service.Suggestion{Command: restoreCommand(r.Target), Effect: "put back what the note names, if its rollout is over"})
+		next = append(next, service.Suggestion{Command: admission.RestoreCommand(r.Target), Effect: "put back what the note names, if its rollout is over"})
 		add(scheduler.Resume, "", "go on after that, or wait again")
 		add(scheduler.Cancel, "", "end it where it stands")
 	case r.State == scheduler.Paused:
@@ -69,7 +73,7 @@ func suggest(r *run, deployed bool, now time.Time) []service.Suggestion {
 			add(scheduler.Resume, " --strategy window=none", "do without the request's window")
 		}
 		add(scheduler.Cancel, "", "end it where it stands")
-	case !deployed && !r.Resting() && now.Sub(r.Due) > 2*overdueAfter:
+	case !deployed && !r.Resting() && now.Sub(r.Due) > 2*control.OverdueAfter:
 		add(scheduler.Resume, "", "go on; no azroll process is running it")
 	}
 	return next

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
+
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
@@ -14,24 +16,15 @@ import (
 	"github.com/azroll/azroll/shared/service"
 )
 
-func (e *Engine) loadRecord(ctx context.Context, name string) (*row[record], error) {
-	if request.CheckName(name) == nil {
-		if rec, err := load[record](ctx, e.store, rollouts, rolloutRow+name); err != nil || rec.exists() && !rec.value.Pruned {
-			return rec, err
-		}
-	}
-	return nil, fmt.Errorf("%w: %q", service.ErrNotFound, name)
-}
-
 // List implements [service.Service].
 func (e *Engine) List(ctx context.Context) ([]service.Summary, error) {
-	rows, err := loadAll[service.Summary](ctx, e.store, rollouts, summaryRow)
+	rows, err := state.LoadAll[service.Summary](ctx, e.db, state.RolloutsPart, state.SummaryRow)
 	if err != nil {
 		return nil, err
 	}
 	list := make([]service.Summary, len(rows))
 	for i, r := range rows {
-		list[i] = r.value
+		list[i] = r.Value
 	}
 	slices.SortStableFunc(list, func(a, b service.Summary) int { return b.Submitted.Compare(a.Submitted) })
 	return list, nil
@@ -39,22 +32,22 @@ func (e *Engine) List(ctx context.Context) ([]service.Summary, error) {
 
 // History implements [service.Service].
 func (e *Engine) History(ctx context.Context, name string) ([]scheduler.Event, error) {
-	rec, err := e.loadRecord(ctx, name)
+	rec, err := e.db.Rollout(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	var history []scheduler.Event
-	for _, id := range append([]resource.ID{{}}, rec.value.targets()...) {
-		partition := rollouts
+	for _, id := range append([]resource.ID{{}}, rec.Value.Targets()...) {
+		partition := state.RolloutsPart
 		if id.Type != "" {
-			partition = targetPart(id)
+			partition = state.TargetPart(id)
 		}
-		rows, err := loadAll[[]scheduler.Event](ctx, e.store, partition, eventRows(name, id))
+		rows, err := state.LoadAll[[]scheduler.Event](ctx, e.db, partition, state.EventRows(name, id))
 		if err != nil {
 			return nil, err
 		}
 		for _, r := range rows {
-			history = append(history, r.value...)
+			history = append(history, r.Value...)
 		}
 	}
 	slices.SortStableFunc(history, func(a, b scheduler.Event) int { return a.Time.Compare(b.Time) })
@@ -63,82 +56,61 @@ func (e *Engine) History(ctx context.Context, name string) ([]scheduler.Event, e
 
 // Status implements [service.Service].
 func (e *Engine) Status(ctx context.Context, name string) (service.Rollout, error) {
-	stored, err := e.loadRecord(ctx, name)
+	stored, err := e.db.Rollout(ctx, name)
 	if err != nil {
 		return service.Rollout{}, err
 	}
-	rec := &stored.value
+	rec := &stored.Value
 	view := service.Rollout{Summary: rec.Summary, Targets: []service.Target{}, Now: e.clock.Now()}
 	resting := true
-	var telling *run
-	for n := range rec.Slots {
-		s := &rec.Slots[n]
-		stored, err := e.loadRun(ctx, name, s.Target)
+	var telling *state.Run
+	for n := range rec.Entries {
+		s := &rec.Entries[n]
+		stored, err := e.db.Run(ctx, name, s.Target)
 		if err != nil {
 			return service.Rollout{}, err
 		}
-		r := &stored.value
+		r := &stored.Value
 		if r.Attempt != rec.Attempt {
 			*r = e.newRun(rec, s, r)
 		}
 		t := viewRun(r, view.Now)
 		t.Wave = rec.Request.AsWaves()[s.Wave].Name
 		// A run's end is reported only once its rollout has caught up with it.
-		if current := r.report(); !current.news(s.Report) || !r.State.Ended() && s.Report.State != "" && !s.behind() {
-			s.Report = current
+		if current := r.Status(); !current.Differs(s.Status) || !r.State.Ended() && s.Status.State != "" && !s.Behind() {
+			s.Status = current
 		} else {
 			resting = false
 		}
-		view.Targets, resting = append(view.Targets, t), resting && r.Resting() && !s.behind()
+		view.Targets, resting = append(view.Targets, t), resting && r.Resting() && !s.Behind()
 		if telling == nil || urgency(r) > urgency(telling) {
 			telling = r
 		}
 	}
-	if !rec.Summary.State.Ended() && !rec.summary().State.Ended() {
-		view.Summary = rec.summary()
+	if !rec.Summary.State.Ended() && !rec.Summarize().State.Ended() {
+		view.Summary = rec.Summarize()
 	}
 	view.AtRest = view.State.Ended() || resting && rec.Summary.NeedsPerson
-	view.Waves = rec.viewWaves()
-	if wave := rec.approvable(); wave >= 0 {
-		view.Gate = &service.Gate{Wave: rec.Request.AsWaves()[wave].Name, Digest: rec.digest(wave)}
+	view.Waves = rec.Waves()
+	if wave := rec.Approvable(); wave >= 0 {
+		view.Gate = &service.Gate{Wave: rec.Request.AsWaves()[wave].Name, Digest: rec.Digest(wave)}
 		view.Next = []service.Suggestion{
-			{Command: "azroll approve " + name, Effect: "review the plan of " + rec.waveName(wave) + " and release it"},
+			{Command: "azroll approve " + name, Effect: "review the plan of " + rec.WaveName(wave) + " and release it"},
 			{Command: "azroll cancel " + name, Effect: "end it where it stands"},
 		}
 	}
 	if telling != nil && (view.Gate == nil || view.State == scheduler.Paused) && telling.State.Ended() == view.State.Ended() {
 		view.Next = suggest(telling, rec.Deployed, view.Now)
 	}
-	if view.Next == nil && view.State.Ended() && view.State != scheduler.Succeeded && slices.ContainsFunc(rec.Slots, slot.kept) && len(rec.Slots) > 1 {
+	if view.Next == nil && view.State.Ended() && view.State != scheduler.Succeeded && slices.ContainsFunc(rec.Entries, waves.Entry.Kept) && len(rec.Entries) > 1 {
 		view.Next = []service.Suggestion{{Command: "azroll rollback " + name, Effect: "also undo the targets that kept the change"}}
 	}
 	return view, nil
 }
 
-func (r *record) viewWaves() []service.Wave {
-	var waves []service.Wave
-	for n, w := range r.Request.Waves {
-		wave := service.Wave{Name: w.Name, MaxParallel: w.MaxParallel, Bake: w.Bake}
-		slots := slices.DeleteFunc(slices.Clone(r.Slots), func(s slot) bool { return s.Wave != n })
-		wave.State, wave.Reason = r.standing(slots)
-		for _, s := range slots {
-			if wave.NeedsApproval = wave.NeedsApproval || s.Report.Approval; s.Report.Bake.After(wave.BakeUntil) {
-				wave.BakeUntil = s.Report.Bake
-			}
-		}
-		for _, a := range r.Approvals {
-			if a.Wave == n && !r.awaitsApproval(n) {
-				wave.Approved = &a.Approval
-			}
-		}
-		waves = append(waves, wave)
-	}
-	return waves
-}
-
-func viewRun(r *run, now time.Time) service.Target {
+func viewRun(r *state.Run, now time.Time) service.Target {
 	t := service.Target{
-		ID: r.Target, State: r.State, Reason: r.Reason, Plan: r.shownPlan(), Capacity: r.Samples, Machines: []service.Machine{},
+		ID: r.Target, State: r.State, Reason: r.Reason, Plan: r.ShownPlan(), Capacity: r.Samples, Machines: []service.Machine{},
 		TimeLeft: request.Duration(r.TimeLeft(now)),
 	}
 	if r.State.Ended() {

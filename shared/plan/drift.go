@@ -1,6 +1,9 @@
 package plan
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A Drift is a way in which a target is not as it should be.
 type Drift string
@@ -44,4 +47,9 @@ type Audit struct {
 func (a *Audit) Found(f Finding, format string, args ...any) {
 	f.Message = fmt.Sprintf(format, args...)
 	a.Findings = append(a.Findings, f)
+}
+
+// HasFinding reports whether one of the findings is of a kind.
+func HasFinding(findings []Finding, kind Drift) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Kind == kind })
 }

@@ -5,8 +5,9 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/azroll/azroll/shared/kind"
+
 	"github.com/azroll/azroll/shared/azure"
-	"github.com/azroll/azroll/shared/engine"
 	pools "github.com/azroll/azroll/shared/kind/nodepool/driver"
 	scalesets "github.com/azroll/azroll/shared/kind/scaleset/driver"
 	vms "github.com/azroll/azroll/shared/kind/vm/driver"
@@ -14,14 +15,14 @@ import (
 	"github.com/azroll/azroll/shared/resource"
 )
 
-type kind interface {
-	engine.Kind
+type driver interface {
+	kind.Kind
 	// Snapshot returns a target's documents as Azure has them.
 	Snapshot(ctx context.Context, id resource.ID) ([]json.RawMessage, error)
 }
 
-func all(c *azure.Client) []kind {
-	return []kind{scalesets.Driver{Client: c}, pools.New(c), vms.Driver{Client: c}}
+func all(c *azure.Client) []driver {
+	return []driver{scalesets.Driver{Client: c}, pools.New(c), vms.Driver{Client: c}}
 }
 
 // Tables holds each kind's field table.
@@ -34,8 +35,8 @@ var Tables = func() request.Tables {
 }()
 
 // All returns every kind, calling Azure through c.
-func All(c *azure.Client) []engine.Kind {
-	var kinds []engine.Kind
+func All(c *azure.Client) []kind.Kind {
+	var kinds []kind.Kind
 	for _, k := range all(c) {
 		kinds = append(kinds, k)
 	}

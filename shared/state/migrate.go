@@ -1,0 +1,70 @@
+package state
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/azroll/azroll/shared/waves"
+
+	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/request"
+	"github.com/azroll/azroll/shared/scheduler"
+)
+
+// migrate brings a record of format 1 up to date each time that it is read. It is
+// stored in the new format when it next changes. Other records read the same in both.
+func migrate[T any](record *T) {
+	switch r := any(record).(type) {
+	case *Run:
+		r.migrate()
+	case *Target:
+		r.migrate()
+	case *waves.Rollout:
+		r.TrustsAgent = true
+	case *waves.RolloutSpec:
+		r.TrustsAgent = true
+	}
+}
+
+func (r *Run) migrate() {
+	r.Secretive = true // Format 1 does not say.
+	r.DriverState = withHashVersion(r.DriverState)
+	if r.Before != nil && r.Before.Plan != nil {
+		r.Reach, r.Before.DriverState = r.Before.Plan.Action, withHashVersion(r.Before.DriverState)
+	}
+	for _, stage := range r.Stages {
+		for _, p := range stage.Units {
+			if stage.Machines && p.Phase == scheduler.Done && p.Was != scheduler.WasStopped {
+				p.Gated, p.Served = true, p.Ended.Add(-time.Duration(r.Strategy.MinHealthyTime))
+			}
+		}
+	}
+	if r.Plan == nil {
+		// No preview has taken its amendments in.
+		r.Amending = len(r.Amended) > 0
+		return
+	}
+	r.Reach, r.Cleared = max(r.Reach, r.Plan.Action), scheduler.Forward
+	if r.Direction == scheduler.Back {
+		r.Cleared = scheduler.Back
+	}
+	r.Plan.Strategy, r.Plan.Running = r.Strategy, len(r.Plan.Machines)
+}
+
+// withHashVersion marks the hashes in a kind's memo as those of the first version.
+func withHashVersion(memo json.RawMessage) json.RawMessage {
+	if memo == nil {
+		return nil
+	}
+	return field.Put(memo, "hash_version", []byte("1"))
+}
+
+// migrate makes claims of the two requests that format 1 remembers.
+func (t *Target) migrate() {
+	t.HashVersion = 1
+	for _, applied := range []request.Request{t.Previous, t.Applied} {
+		if applied.Name != "" {
+			t.Claims = append(t.Claims, Claim{Rollout: applied.Name, Subjects: AskedSubjects(applied, nil)})
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/azroll/azroll/shared/waves"
+
+	"github.com/azroll/azroll/shared/request"
+	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/state/store"
+)
+
+func (db DB) Rollout(ctx context.Context, name string) (*Row[waves.Rollout], error) {
+	if request.CheckName(name) == nil {
+		if rec, err := Load[waves.Rollout](ctx, db, RolloutsPart, RolloutRow+name); err != nil || rec.Exists() && !rec.Value.Pruned {
+			return rec, err
+		}
+	}
+	return nil, fmt.Errorf("%w: %q", service.ErrNotFound, name)
+}
+
+// CopySpec goes into each commit that may change the terms. The copy lists no targets.
+func CopySpec(r *waves.Rollout) []store.Write {
+	if !r.Large() || r.Summary.State.Ended() {
+		return nil
+	}
+	t := r.RolloutSpec
+	t.Request.Waves = slices.Clone(t.Request.Waves)
+	for i := range t.Request.Waves {
+		t.Request.Waves[i].Targets = nil
+	}
+	return []store.Write{Write(SpecRow+r.Summary.Name, t, store.Any)}
+}
+
+func (db DB) Brief(ctx context.Context, r *Run) (waves.Brief, error) {
+	if r.Seat.Of > 0 {
+		if t, err := Load[waves.RolloutSpec](ctx, db, RolloutsPart, SpecRow+r.Name); err != nil {
+			return waves.Brief{}, err
+		} else if t.Exists() {
+			return waves.Brief{RolloutSpec: t.Value, Entry: waves.Entry{Target: r.Target, Wave: r.Seat.Wave}}, nil
+		}
+	}
+	rec, err := db.Rollout(ctx, r.Name)
+	if err != nil {
+		return waves.Brief{}, err
+	}
+	return rec.Value.Brief(r.Target), nil
+}

@@ -1,0 +1,124 @@
+package state
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/azroll/azroll/shared/waves"
+
+	"github.com/azroll/azroll/shared/azure"
+	"github.com/azroll/azroll/shared/resource"
+	"github.com/azroll/azroll/shared/scheduler"
+)
+
+// A Throttle is what the runs in a subscription share of its rate limits.
+type Throttle struct {
+	// Until holds them all back.
+	Until time.Time `json:"until,omitzero"`
+	// Runs counts those at work, by the type of their target and then by rollout.
+	Runs map[resource.Type]map[string]int `json:"runs,omitempty"`
+}
+
+func (db DB) Throttle(ctx context.Context, subscription string) (*Row[Throttle], error) {
+	return Load[Throttle](ctx, db, EnginePart, throttleRow+subscription)
+}
+
+// StillThrottled reports whether a wait that Azure asked for is still on. One that ends
+// later than any can, as after a worker's clock was wrong, is void.
+func StillThrottled(until, now time.Time) bool {
+	return now.Before(until) && until.Sub(now) <= 2*scheduler.LongestWait
+}
+
+func (t Throttle) Sharers(of resource.Type) int {
+	total := 0
+	for _, n := range t.Runs[of] {
+		total += n
+	}
+	return total
+}
+
+func keyOf(id resource.ID) waves.LoadKey {
+	return waves.LoadKey(id.Subscription + " " + string(id.Type))
+}
+
+// ShareLoad tells each subscription how many of the rollout's runs are calling
+// Azure there, so that every run can keep to its part of the limits.
+func (db DB) ShareLoad(ctx context.Context, rec *waves.Rollout) (*Starts, error) {
+	counts, s := map[waves.LoadKey]int{}, &Starts{ahead: map[waves.LoadKey]int{}}
+	for _, slot := range rec.Entries {
+		if slot.Behind() || !slot.Status.Resting {
+			counts[keyOf(slot.Target)]++
+		}
+	}
+	all := maps.Clone(counts)
+	maps.Copy(all, rec.Load)
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		// A count may stay a little high, to spare a write at each run's end.
+		now, was := counts[key], rec.Load[key]
+		if now <= was && 4*now > 3*was {
+			counts[key] = was
+			continue
+		}
+		subscription, of, _ := strings.Cut(string(key), " ")
+		err := Retry(func() error {
+			held, err := db.Throttle(ctx, subscription)
+			if err != nil {
+				return err
+			}
+			s.ahead[key] = held.Value.set(resource.Type(of), rec.Summary.Name, now)
+			return db.Save(ctx, EnginePart, held.Put())
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	rec.Load = counts
+	return s, nil
+}
+
+// set records a rollout's count, and returns that of all the others.
+func (t *Throttle) set(of resource.Type, name string, count int) (others int) {
+	if t.Runs == nil {
+		t.Runs = map[resource.Type]map[string]int{}
+	}
+	if t.Runs[of] == nil {
+		t.Runs[of] = map[string]int{}
+	}
+	delete(t.Runs[of], name)
+	if others = t.Sharers(of); count > 0 {
+		t.Runs[of][name] = count
+	}
+	return others
+}
+
+// Starts spreads out runs that begin together, since each reads its target
+// before it knows of any limit.
+type Starts struct{ ahead map[waves.LoadKey]int }
+
+func (s *Starts) Next(id resource.ID, now time.Time) time.Time {
+	atOnce, gap := 50, 700*time.Millisecond
+	if id.Cluster != "" { // AKS allows a subscription a sixth of Compute's reads.
+		atOnce, gap = 8, 5*time.Second
+	}
+	s.ahead[keyOf(id)]++
+	return now.Add(time.Duration(max(0, s.ahead[keyOf(id)]-atOnce)) * gap)
+}
+
+// ShareThrottle tells the subscription's other runs of a limit that they share.
+func (db DB) ShareThrottle(ctx context.Context, id resource.ID, throttled *azure.Error, now time.Time) error {
+	if throttled.OwnLimit {
+		return nil
+	}
+	until := now.Add(throttled.RetryAfter)
+	return Retry(func() error {
+		held, err := db.Throttle(ctx, id.Subscription)
+		if err != nil || StillThrottled(held.Value.Until, until) {
+			return err
+		}
+		held.Value.Until = until
+		return db.Save(ctx, EnginePart, held.Put())
+	})
+}
