@@ -157,7 +157,7 @@ func (e *Engine) act(ctx context.Context, r *state.Run, sends []*scheduler.Opera
 		if err != nil {
 			receipt, throttled = azure.Declined(err), azure.Throttle(err)
 			receipt.Error = scrub.failure(ctx, err)
-			r.Logger(ctx).Warn().Str("error", receipt.Error).Msgf("%s was not accepted", op.Action.Verb)
+			r.Logger(ctx).Warn().Str("error", receipt.Error).Msgf("%s was not accepted", op.Action)
 		} else {
 			receipt.Error = scrub.message(ctx, receipt.Error)
 		}

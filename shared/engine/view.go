@@ -116,7 +116,7 @@ func viewRun(r *state.Run, now time.Time) service.Target {
 	if r.State.Ended() {
 		t.Notes = r.Notes
 	} else if stage := r.Current(); stage != nil {
-		t.Stage = stage.Name
+		t.Stage = stage.String()
 	}
 	if stage := r.Machines(); stage != nil {
 		for _, p := range stage.Units {

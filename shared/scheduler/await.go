@@ -35,7 +35,7 @@ func (s *step) doing(b *budget) *plan.Reason {
 		return reason
 	}
 	if !s.stage.Machines {
-		return plan.Because(plan.Working, "%s", s.stage.Name)
+		return plan.Because(plan.Working, "%s", s.stage)
 	}
 	acting, verifying := s.ids(Acting), s.ids(Verifying)
 	if b.canaries > 0 && s.Direction == Forward && b.onTrial > 0 {
@@ -43,7 +43,7 @@ func (s *step) doing(b *budget) *plan.Reason {
 	}
 	for _, u := range s.units {
 		if u.Phase == Acting && len(u.Todo) > 0 && u.Todo[0].Repeat && u.Why != "" {
-			return plan.Because(plan.Working, "%s: %s %s: %s", s.stage.Name, s.stage.Noun, u.id(), u.Why)
+			return plan.Because(plan.Working, "%s: %s %s: %s", s.stage, s.stage.Noun, u.id(), u.Why)
 		}
 	}
 	var parts []string
@@ -78,7 +78,7 @@ func (s *step) obstacle(b *budget) *plan.Reason {
 	case len(busy) > 0:
 		return plan.Because(plan.TargetBusy, "%s", s.stage.account(busy, "must wait"))
 	}
-	return plan.Because(plan.Working, "%s", s.stage.Name)
+	return plan.Because(plan.Working, "%s", s.stage)
 }
 
 func (s *step) ids(phase Phase) []string {

@@ -92,7 +92,7 @@ func (u unit) holdsZone() bool { return u.Was != WasBroken || u.Unsound || u.Hea
 // leftDown reports whether the roll was still changing a unit when it turned
 // back, or had given up waiting for Azure to. Its being down is the run's doing.
 func (s *step) leftDown(u unit) bool {
-	forward := s.Stage(Forward, s.stage.Name).Unit(u.id())
+	forward := s.Stage(Forward, s.stage.ID).Unit(u.id())
 	return s.Direction == Back && u.Health == Unknown && (forward.underWay() || u.Busy && forward.Failure == plan.ActionFailed)
 }
 
@@ -100,7 +100,7 @@ func (s *step) leftDown(u unit) bool {
 // about to serve. It is the last that the release would kill, so it is left to
 // come up, which frees its place in the budget for an older one.
 func (s *step) starting(u unit) bool {
-	return s.racing() && s.leftDown(u) && s.now.Sub(s.Stage(Forward, s.stage.Name).Unit(u.id()).Accepted) < usualStart
+	return s.racing() && s.leftDown(u) && s.now.Sub(s.Stage(Forward, s.stage.ID).Unit(u.id()).Accepted) < usualStart
 }
 
 // restored reports whether a machine serves again on the release that it had before.
@@ -154,7 +154,7 @@ func (s *step) admit(b *budget) []unit {
 // oldestFirst puts machines in the order in which they took the release, which is
 // the order in which it kills them if it fails late.
 func (s *step) oldestFirst(units []unit) {
-	forward := s.Stage(Forward, s.stage.Name)
+	forward := s.Stage(Forward, s.stage.ID)
 	took := func(u unit) time.Time {
 		p := forward.Unit(u.id())
 		return cmp.Or(p.Served, p.Accepted, s.now)

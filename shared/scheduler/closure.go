@@ -26,7 +26,7 @@ func (r *Run) closed(w Work, now time.Time) *closure {
 	case w.Withdrawn && !r.Watch.Withdraw:
 		return &closure{plan.Because(plan.Working, "putting the release back into the model"), now.Add(watchLook)}
 	case w.Renote != nil:
-		return &closure{plan.Because(plan.Working, NoteStage), now}
+		return &closure{plan.Because(plan.Working, "putting back the undo note"), now}
 	case w.Unheard != nil:
 		return &closure{w.Unheard, now.Add(alertLook)}
 	case w.Alarm != nil:

@@ -100,10 +100,10 @@ func (r *Run) decide(w Work, now time.Time) []*Operation {
 func (r *Run) runStages(w Work, now time.Time) []*Operation {
 	for n, stage := range w.Stages {
 		idle := !w.More && !slices.ContainsFunc(w.Stages[n:], func(next Stage) bool { return next.Machines })
-		if stage.AfterWatch && r.Stage(r.Direction, stage.Name) == nil && r.watch(w, idle, now) {
+		if stage.AfterWatch && r.Stage(r.Direction, stage.ID) == nil && r.watch(w, idle, now) {
 			return nil
 		}
-		if progress := r.Stage(r.Direction, stage.Name); progress.Over() {
+		if progress := r.Stage(r.Direction, stage.ID); progress.Over() {
 			if !stage.Again || len(r.Ops) > 0 {
 				continue
 			}
@@ -191,9 +191,9 @@ func (u unit) zone() string { return u.Unit.Zone }
 
 // newStep takes on units that have appeared, and drops those that have vanished.
 func (r *Run) newStep(stage Stage, w Work, now time.Time) *step {
-	progress := r.Stage(r.Direction, stage.Name)
+	progress := r.Stage(r.Direction, stage.ID)
 	if progress == nil {
-		progress = &StageProgress{Direction: r.Direction, Name: stage.Name, Noun: stage.Noun, Machines: stage.Machines}
+		progress = &StageProgress{Direction: r.Direction, ID: stage.ID, Title: stage.Title, Noun: stage.Noun, Machines: stage.Machines}
 		r.Stages = append(r.Stages, progress)
 	}
 	progress.Judged = stage.Judged && r.Direction == Forward

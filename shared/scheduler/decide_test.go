@@ -45,7 +45,7 @@ func newBench(s request.Strategy, boxes ...*box) *bench {
 
 func (b *bench) step() []*scheduler.Operation {
 	b.now = b.run.Due
-	stage := scheduler.Stage{Name: "rolling", Noun: "box", Machines: true}
+	stage := scheduler.Stage{ID: "rolling", Noun: "box", Machines: true}
 	for _, x := range b.boxes {
 		u := scheduler.Unit{ID: x.id, Zone: x.zone, Busy: b.now.Before(x.busyTill)}
 		if x.down(b.now) {

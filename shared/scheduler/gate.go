@@ -43,7 +43,7 @@ func (s *step) place(u unit, op *Operation) {
 	switch {
 	case op != nil:
 		// A unit that awaits only the proof of its last action is already on the clock.
-		u.Phase, u.Detail = Acting, op.Action.Verb
+		u.Phase, u.Detail = Acting, op.Action.String()
 		s.clock(u, op.Begun && len(u.Todo) <= 1 && u.Health == Healthy && !u.Busy)
 	case s.stage.Machines && slices.Contains(s.Skip, u.id()):
 		s.skip(u, "the operator skipped it")
@@ -60,7 +60,7 @@ func (s *step) place(u unit, op *Operation) {
 		}
 		s.fail(u, code, "it was still blocked after %s: %s", words(s.timeout), u.Why)
 	case len(u.Todo) > 0 && u.underWay():
-		u.Phase, u.Detail, u.HealthySince, u.Deadline = Acting, u.Todo[0].Verb, time.Time{}, time.Time{}
+		u.Phase, u.Detail, u.HealthySince, u.Deadline = Acting, u.Todo[0].String(), time.Time{}, time.Time{}
 		if u.Todo[0].Repeat && u.Why != "" {
 			u.Detail = u.Why
 		}

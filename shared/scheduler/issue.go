@@ -25,7 +25,7 @@ func (s *step) issue(held map[string]*Operation, admitted []unit) []*Operation {
 			if jammed || s.Serial && len(s.Ops) > 0 || !s.Overlaps && slices.ContainsFunc(s.Ops, (*Operation).fragile) {
 				continue
 			}
-			i, sends = len(sends), append(sends, s.intend(s.Direction, s.stage.Name, action, s.now))
+			i, sends = len(sends), append(sends, s.intend(s.Direction, s.stage.ID, action, s.now))
 		}
 		sends[i].Units = append(sends[i].Units, u.id())
 		if again := action.Repeat && u.Proved(action.Verb) || s.Deferred == action.Verb; !again {
@@ -35,7 +35,7 @@ func (s *step) issue(held map[string]*Operation, admitted []unit) []*Operation {
 	}
 	for _, op := range sends {
 		if ids := news[op]; len(ids) > 0 {
-			s.log(s.now, EventAction, "%s %s", op.Action.Verb, plan.Name(s.stage.Noun, ids))
+			s.log(s.now, EventAction, "%s %s", op.Action, plan.Name(s.stage.Noun, ids))
 		}
 	}
 	return sends
@@ -99,7 +99,7 @@ func (s *step) start(u unit, action Action) {
 		}
 	}
 	if u.Phase != Acting {
-		u.Phase, u.Detail = Acting, action.Verb
+		u.Phase, u.Detail = Acting, action.String()
 	}
 	u.Down, u.HealthySince = !u.Stopped, time.Time{}
 	u.Sent++

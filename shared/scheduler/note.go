@@ -3,7 +3,7 @@ package scheduler
 import "time"
 
 // NoteStage stands for the stage of an operation that puts back an undo note.
-const NoteStage = "putting back the undo note"
+const NoteStage = "renote"
 
 const (
 	// renoteEvery keeps a tool that erases the note again and again from using up the target's writes.

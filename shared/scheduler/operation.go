@@ -133,21 +133,21 @@ func (r *Run) Record(id int, receipt Receipt, now time.Time) {
 	}
 	if op.Stage == ModelStage && (op.Status == Rejected || op.Status == Errored) {
 		r.Watch.FailedRewrites++
-		r.log(now, EventNote, "Azure did not %s %s: %s", op.Action.Verb, r.Target.Name, op.Error)
+		r.log(now, EventNote, "Azure did not %s %s: %s", op.Action, r.Target.Name, op.Error)
 	}
 	switch op.Status {
 	case Intended:
-		r.Setback = plan.Because(plan.AzureUnavailable, "no answer to %s: %s", op.Action.Verb, op.Error)
+		r.Setback = plan.Because(plan.AzureUnavailable, "no answer to %s: %s", op.Action, op.Error)
 	case Deferred:
 		r.countWrite(op.Action, -1)
 		r.Ops = slices.Delete(r.Ops, i, i+1)
 		r.FullPollAt = time.Time{}
 		if op.Error != "" {
 			if r.Deferred != op.Action.Verb {
-				r.log(now, EventNote, "the %s must wait, and will be sent again: %s", op.Action.Verb, op.Error)
+				r.log(now, EventNote, "the %s must wait, and will be sent again: %s", op.Action, op.Error)
 			}
 			r.Deferred = op.Action.Verb
-			r.Setback = plan.Because(plan.TargetBusy, "%s must wait: %s", op.Action.Verb, op.Error)
+			r.Setback = plan.Because(plan.TargetBusy, "%s must wait: %s", op.Action, op.Error)
 			r.Postpone(now.Add(max(receipt.Wait, r.Backoff(now))))
 		}
 	case InFlight:
@@ -216,7 +216,7 @@ func (s *step) review(op *Operation) {
 }
 
 func (s *step) through(op *Operation, u unit, shown bool) bool {
-	verb := op.Action.Verb
+	verb := op.Action.String()
 	switch {
 	case u.Verdict != "" && (op.Status == Rejected || op.Status == Errored) && !slices.ContainsFunc(u.Todo, op.Action.same):
 		// The verdict tells of this failure, once the harm is undone.

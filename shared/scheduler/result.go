@@ -113,7 +113,7 @@ func (r *Run) account(phase Phase, outcome string) []string {
 		if units := s.in(phase); s.Direction == r.Direction && len(units) > 0 {
 			line := s.account(units, outcome)
 			if !s.Machines { // Its units' names do not say what was to be done.
-				line = s.Name + ": " + line
+				line = s.String() + ": " + line
 			}
 			lines = append(lines, line)
 		}

@@ -4,6 +4,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -113,7 +114,8 @@ const (
 // StageProgress is what a run remembers of one stage.
 type StageProgress struct {
 	Direction Direction   `json:"course"`
-	Name      string      `json:"name"`
+	ID        string      `json:"name"`
+	Title     string      `json:"title,omitempty"`
 	Noun      string      `json:"noun"`
 	Machines  bool        `json:"machines,omitempty"`
 	Judged    bool        `json:"judged,omitempty"`
@@ -190,7 +192,7 @@ func New(target resource.ID, strategy request.Strategy, now time.Time) Run {
 // Stage returns the progress of a stage, or nil if it has not begun.
 func (r *Run) Stage(course Direction, name string) *StageProgress {
 	for _, s := range r.Stages {
-		if s.Direction == course && s.Name == name {
+		if s.Direction == course && s.ID == name {
 			return s
 		}
 	}
@@ -204,6 +206,9 @@ func (r *Run) Current() *StageProgress {
 	}
 	return nil
 }
+
+// String is the stage in words.
+func (s *StageProgress) String() string { return cmp.Or(s.Title, s.ID) }
 
 // Over reports whether the stage has begun and been passed.
 func (s *StageProgress) Over() bool { return s != nil && s.Passed }

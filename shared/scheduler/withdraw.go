@@ -9,7 +9,7 @@ import (
 
 // ModelStage stands for the stage of an operation that takes the release out of
 // the model, or puts it back.
-const ModelStage = "keeping a failed release out of the model"
+const ModelStage = "withdrawal"
 
 // usualStart is how long a machine may take to serve after its action before that is
 // a bad sign. If it is the canary, new machines must then no longer boot its release.
@@ -56,7 +56,7 @@ func (r *Run) rewrite(w Work, now time.Time) *Operation {
 	op := r.intend(aside, ModelStage, action, now)
 	op.Units = []string{w.Rewrite.ID}
 	r.Observing = false
-	r.carryOn(now, plan.Because(plan.Working, "about to %s %s", action.Verb, w.Rewrite.ID), r.Pace.routine(now))
-	r.log(now, EventAction, "%s %s", action.Verb, w.Rewrite.ID)
+	r.carryOn(now, plan.Because(plan.Working, "about to %s %s", action, w.Rewrite.ID), r.Pace.routine(now))
+	r.log(now, EventAction, "%s %s", action, w.Rewrite.ID)
 	return op
 }

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -61,8 +62,10 @@ type Work struct {
 
 // A Stage is a set of units that must all finish before the next stage starts.
 type Stage struct {
-	// Name says in words what the stage does, and is unique on its course.
-	Name string
+	// ID is unique in its direction. It is stored, so it must never change.
+	ID string
+	// Title says in words what the stage does. It may be left out while the ID says that.
+	Title string
 	// Noun is what people call one unit.
 	Noun string
 	// Machines is true if the units serve traffic, and so are subject to the
@@ -160,9 +163,11 @@ const (
 // An Action is one call that a unit needs. Units that need the same action at
 // the same time share one operation.
 type Action struct {
-	// Verb is the kind's name for the call, and is shown to people.
+	// Verb is the kind's name for the call. It is stored, so it must never change.
 	Verb string `json:"verb"`
-	Arg  string `json:"arg,omitempty"`
+	// Phrase is what people are told, before the unit's name, if that is not the verb.
+	Phrase string `json:"phrase,omitempty"`
+	Arg    string `json:"arg,omitempty"`
 	// Cost is the disruption that the action may cause.
 	Cost field.Action `json:"cost,omitempty"`
 	// Unobservable is true if no read shows the effect, so that only the operation's
@@ -176,6 +181,9 @@ type Action struct {
 	// Lasts is how long the operation may run, if that is longer than usual.
 	Lasts time.Duration `json:"lasts,omitempty"`
 }
+
+// String is the action in words.
+func (a Action) String() string { return cmp.Or(a.Phrase, a.Verb) }
 
 func (a Action) same(b Action) bool { return a.Verb == b.Verb && a.Arg == b.Arg }
 

@@ -47,7 +47,7 @@ func (s *survey) follow(moves []move) {
 // passed reports whether the run is through with all the stages so far.
 func (s *survey) passed() bool {
 	last := len(s.work.Stages) - 1
-	return !s.work.More && last >= 0 && s.run.Stage(s.run.Direction, s.work.Stages[last].Name).Over()
+	return !s.work.More && last >= 0 && s.run.Stage(s.run.Direction, s.work.Stages[last].ID).Over()
 }
 
 // checkDestination stops a move whose pods would have nowhere to go.
@@ -114,7 +114,7 @@ func (s *survey) empty(m move, proven bool) {
 		job := drain.Job{Pool: m.From, To: m.To, Owner: s.Owner}
 		s.add("cordoning pool "+m.From, func(name string) scheduler.Stage { return drain.Cordon(name, s.Cluster, job) })
 		// A drain remembers the pods that it sees, so it is described only in its turn.
-		if cordon := s.work.Stages[len(s.work.Stages)-1]; !s.run.Stage(s.run.Direction, cordon.Name).Over() {
+		if cordon := s.work.Stages[len(s.work.Stages)-1]; !s.run.Stage(s.run.Direction, cordon.ID).Over() {
 			s.work.More = true
 		}
 		s.add("draining pool "+m.From, func(name string) scheduler.Stage { return s.drain(name, job, proven) })
@@ -139,7 +139,7 @@ func (s *survey) empty(m move, proven bool) {
 func (s *survey) drain(name string, job drain.Job, proven bool) scheduler.Stage {
 	stages, progress := s.run.Stages, s.run.Stage(s.run.Direction, name)
 	if after := stages[slices.Index(stages, progress)+1:]; progress.Over() && (len(after) != 1 || after[0].Unit(job.Pool).Sent > 0) {
-		return scheduler.Stage{Name: name}
+		return scheduler.Stage{ID: name}
 	}
 	stage := s.Drains.Drain(s.run, name, s.Cluster, job)
 	stage.Pauses = proven

@@ -117,7 +117,7 @@ func (s *survey) renote() *scheduler.Unit {
 		pool := s.Pools[name]
 		owesNote := s.made(name) || s.Before.autoscaled()
 		if owesNote && pool.sound() && pool.note() == nil && !pool.autoscaled() && s.Guards[name] != "" && !s.doomed(name) {
-			return &scheduler.Unit{ID: name, Todo: []scheduler.Action{{Verb: VerbNote, Note: true}}}
+			return &scheduler.Unit{ID: name, Todo: []scheduler.Action{{Verb: VerbNote, Phrase: "put the undo note on", Note: true}}}
 		}
 	}
 	return nil

@@ -17,7 +17,7 @@ const (
 	VerbDelete    = "delete"
 	VerbWrite     = "write"
 	VerbHold      = "stop autoscaling"
-	VerbNote      = "put the undo note on"
+	VerbNote      = "note"
 	VerbSettle    = "finish"
 	VerbNodeImage = "upgrade the image of"
 )
@@ -156,7 +156,7 @@ func (s *survey) conflict() *plan.Reason {
 
 // add appends a stage, under a name that no earlier one has.
 func (s *survey) add(name string, describe func(name string) scheduler.Stage) {
-	for slices.ContainsFunc(s.work.Stages, func(earlier scheduler.Stage) bool { return earlier.Name == name }) {
+	for slices.ContainsFunc(s.work.Stages, func(earlier scheduler.Stage) bool { return earlier.ID == name }) {
 		name += " again"
 	}
 	if !s.work.More {
@@ -168,7 +168,7 @@ func (s *survey) add(name string, describe func(name string) scheduler.Stage) {
 // reports whether there is anything to see to.
 func (s *survey) onPool(stageName, pool string, pauses bool, describe func(u *scheduler.Unit, p scheduler.Progress) bool) {
 	s.add(stageName, func(name string) scheduler.Stage {
-		stage := scheduler.Stage{Name: name, Noun: "pool", Pauses: pauses}
+		stage := scheduler.Stage{ID: name, Noun: "pool", Pauses: pauses}
 		u := scheduler.Unit{ID: pool, Busy: s.Pools[pool].busy()}
 		if u.Busy {
 			u.Why = "it is " + s.Pools[pool].state()

@@ -104,7 +104,7 @@ func (s survey) updateNote() {
 			note.Spares = s.Former.Spares
 		}
 		note.Spares.IDs = added
-	case len(added) > 0, a.Landed && a.Expected > 0 && s.run.Current() != nil && s.run.Current().Name == a.Stage:
+	case len(added) > 0, a.Landed && a.Expected > 0 && s.run.Current() != nil && s.run.Current().ID == a.Stage:
 		note.Spares = a.Spares
 		if a.Expected == 0 {
 			note.Spares.IDs = added

@@ -50,14 +50,14 @@ func (s survey) halted(i *Instance) bool {
 // owesPower reports whether the roll has an instance off that it can start again.
 func (s survey) owesPower() bool {
 	current := s.run.Current()
-	return current != nil && current.Name == stageRoll && slices.ContainsFunc(s.Instances, func(i *Instance) bool {
+	return current != nil && current.ID == stageRoll && slices.ContainsFunc(s.Instances, func(i *Instance) bool {
 		return s.deallocating(i) || s.leftOff(i) && current.Unit(i.ID).Phase == scheduler.Acting
 	})
 }
 
 // startStage starts the instances that this run, or an earlier one, has left deallocated.
 func (s survey) startStage(name string) scheduler.Stage {
-	stage := scheduler.Stage{Name: name, Noun: "instance", Lenient: true, Gating: scheduler.Ungated}
+	stage := scheduler.Stage{ID: name, Noun: "instance", Lenient: true, Gating: scheduler.Ungated}
 	for _, i := range s.Instances {
 		if s.halted(i) {
 			u := scheduler.Unit{ID: i.ID, Busy: i.view.Busy()}

@@ -122,7 +122,7 @@ func (s survey) spare(i *Instance) bool { return s.Members[i.ID].AddedBy == stag
 // recoverStage keeps a cancelled run's spares until the instances that it had
 // under way are back, or have had their time.
 func (s survey) recoverStage() scheduler.Stage {
-	stage := scheduler.Stage{Name: stageRecover, Noun: "instance"}
+	stage := scheduler.Stage{ID: stageRecover, Noun: "instance"}
 	if !slices.ContainsFunc(s.Instances, s.spare) {
 		return stage
 	}
@@ -149,7 +149,7 @@ func (s survey) unsurgeStage() scheduler.Stage {
 }
 
 func (s survey) deleteStage(name string, doomed func(id string, m *member) bool) scheduler.Stage {
-	stage := scheduler.Stage{Name: name, Noun: "instance", Pauses: true}
+	stage := scheduler.Stage{ID: name, Noun: "instance", Pauses: true}
 	remove := []scheduler.Action{{Verb: VerbDelete, Cost: field.Replace}}
 	for _, i := range s.Instances {
 		if doomed(i.ID, s.Members[i.ID]) {
@@ -199,7 +199,7 @@ func (s survey) rebalanceStages() (stages []scheduler.Stage, more bool) {
 		retire.AfterWatch = true
 		return []scheduler.Stage{s.scaleStage(name.add, len(present)), s.newcomerStage(name.check, name.add), retire}, true
 	}
-	spread := scheduler.Stage{Name: "checking the spread", Noun: "scale set"}
+	spread := scheduler.Stage{ID: "checking the spread", Noun: "scale set"}
 	if s.Model != nil {
 		if misplaced := surplus(s.Instances, s.Model.zones(), all); len(misplaced) > 0 {
 			spread.Units = []scheduler.Unit{{ID: s.run.Target.Name, Skip: "it is still uneven by " + plan.Count(len(misplaced), "instance")}}

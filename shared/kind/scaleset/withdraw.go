@@ -11,8 +11,8 @@ import (
 // The verbs that take the release out of the model and put it back. Their
 // argument is the stage whose changes they write.
 const (
-	verbWithdraw  = "take the release out of the model of"
-	verbReinstate = "put the release back into the model of"
+	verbWithdraw  = "withdraw"
+	verbReinstate = "reinstate"
 )
 
 // A withdrawal is the time for which the model may lack the run's release, so that
@@ -107,8 +107,12 @@ func (s survey) release() string {
 
 // nextRewrite returns the next write with a verb that the model needs, or nil.
 func (s survey) nextRewrite(verb string) *scheduler.Action {
+	phrase := "put the release back into the model of"
+	if verb == verbWithdraw {
+		phrase = "take the release out of the model of"
+	}
 	for _, stage := range s.writeStages(scheduler.Forward) {
-		action := scheduler.Action{Verb: verb, Arg: stage}
+		action := scheduler.Action{Verb: verb, Phrase: phrase, Arg: stage}
 		if (verb == verbWithdraw || s.Withdrawal.active()) && !s.WithdrawalWrite(action, s.Model).Empty() {
 			return &action
 		}

@@ -176,7 +176,7 @@ func (s survey) rollStage() scheduler.Stage {
 }
 
 func (s survey) machineStage(name string, unit func(*Instance) scheduler.Unit) scheduler.Stage {
-	stage := scheduler.Stage{Name: name, Noun: "instance", Machines: true}
+	stage := scheduler.Stage{ID: name, Noun: "instance", Machines: true}
 	if !s.run.Stage(s.run.Direction, name).Over() {
 		stage.Units = make([]scheduler.Unit, len(s.Instances))
 		for n, i := range s.Instances {

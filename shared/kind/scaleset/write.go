@@ -69,7 +69,7 @@ func (s survey) written(course scheduler.Direction) bool {
 
 // modelStage is one write of the model, if the model still needs it.
 func (s survey) modelStage(name string) scheduler.Stage {
-	stage := scheduler.Stage{Name: name, Noun: "scale set"}
+	stage := scheduler.Stage{ID: name, Noun: "scale set"}
 	if s.Model == nil || s.run.Stage(s.run.Direction, name).Over() {
 		return stage // After a glance the scheduler goes no further than the machines.
 	}
@@ -109,7 +109,7 @@ func (s survey) unseen(stage string, w Write) bool {
 // due reports whether no earlier write of the course is still under way.
 func (s survey) due(name string) bool {
 	current := s.run.Current()
-	return current == nil || current.Name == name || s.onSet(s.run.Direction, current.Name).Sent == 0
+	return current == nil || current.ID == name || s.onSet(s.run.Direction, current.ID).Sent == 0
 }
 
 // followAzure keeps a write open for as long as Azure rolls it out by itself.

@@ -19,8 +19,8 @@ const (
 	VerbStart      = "start"
 	VerbStop       = "stop"
 	// VerbNote and VerbUnnote write and remove the undo note.
-	VerbNote   = "put the undo note on"
-	VerbUnnote = "take the undo note off"
+	VerbNote   = "note"
+	VerbUnnote = "unnote"
 )
 
 // unsettled is [Memo.Settled] while azroll owes the VM its power state.

@@ -5,7 +5,7 @@ import (
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
-const stageUnnote = "removing the undo note"
+const stageUnnote = "unnote"
 
 func (v VM) note() *plan.Note { return plan.ReadNote(v.Tags()) }
 
@@ -33,10 +33,10 @@ func (s *survey) lacksNote() bool {
 // unnoteStage removes the note once the VM is in its power state. Any write would
 // also repeat a resize that has failed, so the note then stays.
 func (s *survey) unnoteStage() scheduler.Stage {
-	stage := scheduler.Stage{Name: stageUnnote, Noun: Kind, Lenient: true, Gating: scheduler.Ungated}
+	stage := scheduler.Stage{ID: stageUnnote, Title: "removing the undo note", Noun: Kind, Lenient: true, Gating: scheduler.Ungated}
 	u := scheduler.Unit{ID: s.run.Target.Name, Busy: s.vm.busy(), Excused: !s.vm.busy()}
 	if s.vm.note() != nil && s.intruder() == nil && s.vm.power() == s.Power && s.ledger(s.vm).Resize == nil {
-		u.Todo = []scheduler.Action{{Verb: VerbUnnote, Note: true}}
+		u.Todo = []scheduler.Action{{Verb: VerbUnnote, Phrase: "take the undo note off", Note: true}}
 	}
 	if u.Todo != nil || s.run.Stage(s.run.Direction, stageUnnote) != nil {
 		stage.Units = []scheduler.Unit{u}

@@ -44,7 +44,7 @@ func (m *DriverState) Describe(run *scheduler.Run, v VM, now time.Time) schedule
 		work.Conflict = nil // A pause would leave the VM down, so it waits for the start.
 	}
 	if run.Direction != scheduler.Stop {
-		work.Stages = []scheduler.Stage{{Name: stageChange, Noun: Kind, Machines: true, Units: []scheduler.Unit{s.unit(now)}}}
+		work.Stages = []scheduler.Stage{{ID: stageChange, Noun: Kind, Machines: true, Units: []scheduler.Unit{s.unit(now)}}}
 		if len(s.restore()) > 0 { // To wait for a window would keep it down.
 			work.Stages[0].Gating = scheduler.Ungated
 		}
@@ -59,7 +59,7 @@ func (m *DriverState) Describe(run *scheduler.Run, v VM, now time.Time) schedule
 	if s.owesPower() || run.Stage(run.Direction, stageRestore) != nil {
 		u := scheduler.Unit{ID: run.Target.Name, Todo: s.restore(), Busy: v.busy(), Faulted: v.view().Provisioning == "failed"}
 		u.Excused, u.Why = !u.Busy, "it is not "+m.Power+" yet"
-		work.Stages = append(work.Stages, scheduler.Stage{Name: stageRestore, Noun: Kind, Units: []scheduler.Unit{u}})
+		work.Stages = append(work.Stages, scheduler.Stage{ID: stageRestore, Noun: Kind, Units: []scheduler.Unit{u}})
 	}
 	if s.notes() || s.Former != nil {
 		work.Stages = append(work.Stages, s.unnoteStage())
@@ -182,7 +182,7 @@ func (s *survey) writes() []scheduler.Action {
 		todo = slices.Insert(todo, 0, scheduler.Action{Verb: VerbDeallocate, Cost: field.Restart})
 	}
 	if len(todo) > 0 && s.lacksNote() {
-		todo = slices.Insert(todo, 0, scheduler.Action{Verb: VerbNote, Note: true})
+		todo = slices.Insert(todo, 0, scheduler.Action{Verb: VerbNote, Phrase: "put the undo note on", Note: true})
 	}
 	return todo
 }

@@ -42,7 +42,7 @@ func Evictions(a scheduler.Action) (evictions []Eviction, err error) {
 // Cordon is the stage that closes all of a pool's nodes to new pods, so that no
 // pod moves twice. A node that someone else has cordoned stays theirs.
 func Cordon(name string, c Cluster, j Job) scheduler.Stage {
-	stage := scheduler.Stage{Name: name, Noun: noun}
+	stage := scheduler.Stage{ID: name, Noun: noun}
 	for _, n := range c.Pool(j.Pool) {
 		stage.Units = append(stage.Units, scheduler.Unit{ID: n.Name, Zone: n.Zone, Todo: j.cordon(n)})
 	}
@@ -59,7 +59,7 @@ func (j Job) cordon(n Node) []scheduler.Action {
 // Uncordon is the stage that undoes the owners' cordons on a pool, or on every
 // pool if pool is empty.
 func Uncordon(name string, c Cluster, pool string, owners ...string) scheduler.Stage {
-	stage := scheduler.Stage{Name: name, Noun: noun}
+	stage := scheduler.Stage{ID: name, Noun: noun}
 	for _, n := range c.Nodes {
 		if pool != "" && !strings.EqualFold(n.Pool, pool) {
 			continue

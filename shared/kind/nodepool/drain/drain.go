@@ -40,7 +40,7 @@ func (m *DriverState) Drain(run *scheduler.Run, name string, c Cluster, j Job) s
 	b := m.book(run.Direction, name)
 	tallies := b.update(l)
 
-	stage := scheduler.Stage{Name: name, Noun: noun, Machines: true, Timeout: time.Duration(run.Strategy.DrainTimeout)}
+	stage := scheduler.Stage{ID: name, Noun: noun, Machines: true, Timeout: time.Duration(run.Strategy.DrainTimeout)}
 	for _, n := range l.nodes {
 		u := scheduler.Unit{ID: n.Name, Zone: n.Zone, Todo: j.cordon(n)}
 		switch staying, terminating := l.split(n, b.Nodes[n.Name]); {

@@ -96,7 +96,7 @@ func (w *world) start(nodes ...string) {
 	for _, node := range nodes {
 		units = append(units, &scheduler.Progress{ID: node, Phase: scheduler.Acting, Started: time.Unix(int64(len(units)), 0)})
 	}
-	w.run.Stages = []*scheduler.StageProgress{{Direction: scheduler.Forward, Name: "drain", Units: units}}
+	w.run.Stages = []*scheduler.StageProgress{{Direction: scheduler.Forward, ID: "drain", Units: units}}
 }
 
 func (w *world) pod(name string) *drain.Pod {

@@ -125,7 +125,7 @@ func (s survey) create() scheduler.Stage {
 // prove puts every instance through the health gate. A listing can lag the
 // set, so an instance that it lacks holds the gate shut.
 func (s survey) prove() scheduler.Stage {
-	stage := scheduler.Stage{Name: stageProve, Noun: "instance", Machines: true}
+	stage := scheduler.Stage{ID: stageProve, Noun: "instance", Machines: true}
 	stage.Pauses = !s.sent(stageCreate) // A set that an earlier attempt made may be in use.
 	for _, u := range s.Units {
 		if u.New = true; u.Stopped {
@@ -173,7 +173,7 @@ func (s survey) deletion() scheduler.Work {
 
 // gone accounts for the planned instances, which went with their set.
 func (s survey) gone() scheduler.Stage {
-	stage := scheduler.Stage{Name: stageGone, Noun: "instance", Machines: true}
+	stage := scheduler.Stage{ID: stageGone, Noun: "instance", Machines: true}
 	for _, m := range s.run.Plan.Machines {
 		stage.Units = append(stage.Units, scheduler.Unit{ID: m.ID, Zone: m.Zone, New: true, Excused: true, Stopped: true})
 	}
@@ -208,7 +208,7 @@ func (s survey) unit() scheduler.Unit {
 }
 
 func setStage(name string, u scheduler.Unit) scheduler.Stage {
-	return scheduler.Stage{Name: name, Noun: Kind, Units: []scheduler.Unit{u}}
+	return scheduler.Stage{ID: name, Noun: Kind, Units: []scheduler.Unit{u}}
 }
 
 // ledger records the secrets that the new set holds, which Azure will never show,
