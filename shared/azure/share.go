@@ -2,41 +2,35 @@ package azure
 
 import (
 	"context"
-	"sync"
+	"time"
+
+	"github.com/azroll/azroll/shared/base/recent"
 )
 
-type sharesKey struct{}
+// sharedReads holds the answers of one command. Keys of different types never
+// collide, and each type of key has one type of answer.
+type sharedReads = recent.Cache[any, any]
+
+type sharedReadsKey struct{}
 
 // Sharing returns a context for one command that looks at many targets and changes
 // none. What they have in common is read once, since Resource Manager's limit on
 // reads is what makes such a command slow.
 func Sharing(ctx context.Context) context.Context {
-	return context.WithValue(ctx, sharesKey{}, new(sync.Map))
-}
-
-type share[V any] struct {
-	sync.Mutex
-	value V
-	known bool
+	return context.WithValue(ctx, sharedReadsKey{}, new(sharedReads))
 }
 
 // Share calls read, unless a call with the same key has succeeded in the same
-// [Sharing] context. Callers take turns, so that the count of calls repeats.
+// [Sharing] context.
 func Share[K comparable, V any](ctx context.Context, key K, read func() (V, error)) (V, error) {
-	shares, sharing := ctx.Value(sharesKey{}).(*sync.Map)
+	cache, sharing := ctx.Value(sharedReadsKey{}).(*sharedReads)
 	if !sharing {
 		return read()
 	}
-	held, _ := shares.LoadOrStore(key, new(share[V]))
-	s := held.(*share[V])
-	s.Lock()
-	defer s.Unlock()
-	var err error
-	if !s.known {
-		s.value, err = read()
-		s.known = err == nil
-	}
-	return s.value, err
+	// The cache's time stands still, so an answer lasts as long as the context.
+	value, err := cache.Get(key, time.Time{}, time.Hour, func() (any, error) { return read() })
+	answer, _ := value.(V)
+	return answer, err
 }
 
 type documentKey struct{ path, apiVersion string }

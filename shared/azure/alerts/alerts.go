@@ -26,8 +26,8 @@ const shareFor = 10 * time.Second
 // targets of a wave ask about the same rules. Its zero value is ready, and it is
 // safe for concurrent use.
 type Monitor struct {
-	rules    recent.Reads[string, rule]
-	listings recent.Reads[string, []alert]
+	rules    recent.Cache[string, rule]
+	listings recent.Cache[string, []alert]
 }
 
 // Check adds to a plan whether its alert rules exist, are switched on and are quiet.

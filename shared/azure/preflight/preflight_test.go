@@ -195,14 +195,14 @@ func TestAnOutageIsAnErrorAndNoResult(t *testing.T) {
 func TestPlansShareTheSizesForAMinute(t *testing.T) {
 	replies := map[string]string{skus: broken}
 	f := serve(t, replies)
-	var shelf preflight.SKUCache
+	var cache preflight.SKUCache
 	for _, c := range []struct {
 		after time.Duration
 		reply string
 		calls int32
 	}{{0, broken, 1}, {time.Second, sizes, 2}, {time.Minute, sizes, 2}, {61 * time.Second, sizes, 3}} {
 		replies[skus] = c.reply
-		ctx := shelf.Lend(t.Context(), time.Unix(0, 0).Add(c.after))
+		ctx := cache.Lend(t.Context(), time.Unix(0, 0).Add(c.after))
 		size, err := preflight.New(f.client, &f.target, "East US").Size(ctx, "D2", nil)
 		if found := err == nil && size.VCPUs == 2; found != (c.reply == sizes) || f.calls.Load() != c.calls {
 			t.Errorf("after %s: %d vCPUs and the error %v, with %d calls in all; want %d calls", c.after, size.VCPUs, err, f.calls.Load(), c.calls)

@@ -104,7 +104,7 @@ type offer struct {
 
 func (c *Checks) readSizes(ctx context.Context) (map[string]Size, error) {
 	if c.sizes == nil {
-		c.offer, c.sizesErr = borrow(ctx, c.market(), func() (offer, error) { return c.listSizes(ctx) })
+		c.offer, c.sizesErr = cachedOffer(ctx, c.market(), func() (offer, error) { return c.listSizes(ctx) })
 	}
 	return c.sizes, c.sizesErr
 }

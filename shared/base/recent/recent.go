@@ -7,37 +7,58 @@ import (
 	"time"
 )
 
-// Reads keeps values for a short while. Its zero value is ready, and it is safe
+// A Cache keeps values for a short while. Its zero value is ready, and it is safe
 // for concurrent use.
-type Reads[K comparable, V any] struct {
-	mu   sync.Mutex
-	kept map[K]reading[V]
+type Cache[K comparable, V any] struct {
+	mu        sync.Mutex
+	entries   map[K]*entry[V]
+	nextPrune time.Time
 }
 
-type reading[V any] struct {
+type entry[V any] struct {
+	// lastAsked is guarded by the cache's lock, and the rest by the entry's.
+	lastAsked time.Time
+
+	mu      sync.Mutex
 	value   V
 	expires time.Time
 }
 
-// Get returns the key's value, or else reads it and keeps it for life. A failure
-// is not kept.
-func (r *Reads[K, V]) Get(key K, now time.Time, life time.Duration, read func() (V, error)) (V, error) {
-	r.mu.Lock()
-	maps.DeleteFunc(r.kept, func(_ K, old reading[V]) bool { return !now.Before(old.expires) })
-	kept, ok := r.kept[key]
-	r.mu.Unlock()
-	if ok {
-		return kept.value, nil
+// Get returns the key's value, or else reads it and keeps it for ttl. A failure
+// is not kept. Callers that want the same key take turns, so one read serves them all.
+func (c *Cache[K, V]) Get(key K, now time.Time, ttl time.Duration, read func() (V, error)) (V, error) {
+	e := c.entry(key, now, ttl)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if now.Before(e.expires) {
+		return e.value, nil
 	}
 	value, err := read()
 	if err != nil {
 		return value, err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.kept == nil {
-		r.kept = map[K]reading[V]{}
-	}
-	r.kept[key] = reading[V]{value, now.Add(life)}
+	e.value = value
+	e.expires = now.Add(ttl)
 	return value, nil
+}
+
+// entry finds or adds a key's entry. Once in each ttl it drops those that nobody
+// has asked for in that time.
+func (c *Cache[K, V]) entry(key K, now time.Time, ttl time.Duration) *entry[V] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !now.Before(c.nextPrune) {
+		maps.DeleteFunc(c.entries, func(_ K, e *entry[V]) bool { return now.Sub(e.lastAsked) >= ttl })
+		c.nextPrune = now.Add(ttl)
+	}
+	if c.entries == nil {
+		c.entries = map[K]*entry[V]{}
+	}
+	e := c.entries[key]
+	if e == nil {
+		e = new(entry[V])
+		c.entries[key] = e
+	}
+	e.lastAsked = now
+	return e
 }
