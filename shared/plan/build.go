@@ -123,3 +123,17 @@ func (t *Target) EstimateRoll(write, perMachine time.Duration) {
 	rounds := Rounds(zones, t.MaxUnavailable, t.Strategy.Canary, t.Strategy.CrossZone)
 	t.Estimate = request.Duration(write + time.Duration(rounds)*(perMachine+time.Duration(t.Strategy.MinHealthyTime)))
 }
+
+// UntilRefused takes the steps of planning in order, and stops at an error or as
+// soon as the target is refused.
+func (t *Target) UntilRefused(steps ...func() error) error {
+	for _, step := range steps {
+		if t.Refusal != nil {
+			return nil
+		}
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -40,17 +40,16 @@ func (d Driver) Plan(ctx context.Context, in plan.Input) (plan.Result, error) {
 		return plan.Result{}, err
 	}
 	var inside drain.Cluster
-	for _, inform := range []func() error{
+	err = draft.Target.UntilRefused(
 		func() error { return d.readNodeImage(ctx, id, draft) },
 		func() error { return d.checkRoom(ctx, draft, cluster) },
 		func() error { return d.CheckRights(ctx, &draft.Target, id.ClusterPath(), draft.Rights()) },
-		func() (err error) { inside, err = d.readInside(ctx, id, draft); return err },
-	} {
-		if draft.Target.Refusal == nil {
-			if err := inform(); err != nil {
-				return plan.Result{}, err
-			}
-		}
+		func() (err error) {
+			inside, err = d.readInside(ctx, id, draft)
+			return err
+		})
+	if err != nil {
+		return plan.Result{}, err
 	}
 	return draft.Finish(inside), nil
 }
@@ -105,9 +104,10 @@ func (d Driver) readInside(ctx context.Context, id resource.ID, draft *nodepool.
 		err = client.CheckRights(ctx, &draft.Target)
 	}
 	e, fromAzure := errors.AsType[*azure.Error](err)
+	azureFailed := fromAzure && e.Status != http.StatusForbidden
 	switch {
 	case err == nil:
-	case ctx.Err() != nil, kube.Overloaded(err), fromAzure && e.Status != http.StatusForbidden:
+	case ctx.Err() != nil, kube.Overloaded(err), azureFailed:
 		return drain.Cluster{}, err
 	default:
 		draft.Target.Refuse(plan.ClusterUnreachable, "the Kubernetes API of %s cannot be used: %v; mend that, or set strategy.drain: aks to leave the draining to AKS", id.Cluster, err)

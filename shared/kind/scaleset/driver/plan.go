@@ -49,12 +49,8 @@ func (d Driver) Plan(ctx context.Context, in plan.Input) (plan.Result, error) {
 			func() error { return checkRoom(ctx, checks, draft.Demand()) },
 			func() error { return d.CheckRights(ctx, t, in.Target.String(), draft.Rights()) })
 	}
-	for _, next := range steps {
-		if t.Refusal == nil {
-			if err := next(); err != nil {
-				return plan.Result{}, err
-			}
-		}
+	if err := t.UntilRefused(steps...); err != nil {
+		return plan.Result{}, err
 	}
 	return draft.Finish(pins), nil
 }
@@ -127,13 +123,16 @@ func checkRoom(ctx context.Context, checks *preflight.Checks, demand scaleset.De
 	var err error
 	if demand.Refit {
 		m := preflight.MachineOf(demand.Profile)
-		m.From, m.To, m.Zones = demand.From, demand.To, demand.Zones
+		m.From = demand.From
+		m.To = demand.To
+		m.Zones = demand.Zones
 		err = checks.Fit(ctx, m)
 	} else if demand.Rezone {
 		err = checks.Zones(ctx, demand.To, demand.Zones)
 	}
 	extra := max(demand.Spares, demand.Added)
-	if err != nil || extra == 0 && strings.EqualFold(demand.From, demand.To) {
+	needsNoRoom := extra == 0 && strings.EqualFold(demand.From, demand.To)
+	if err != nil || needsNoRoom {
 		return err
 	}
 	err = checks.Quota(ctx, demand.Spot,

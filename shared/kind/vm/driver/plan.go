@@ -43,15 +43,22 @@ func (d Driver) Plan(ctx context.Context, in plan.Input) (plan.Result, error) {
 
 // checkSize asks whether the size suits the VM as it will be, and whether there is quota.
 func (d Driver) checkSize(ctx context.Context, id resource.ID, draft *vm.Draft) error {
-	before, after := draft.Before, draft.After
+	before := draft.Before
+	after := draft.After
 	checks := preflight.New(d.Client, &draft.Target, before.Location())
 	m := preflight.MachineOf(after.Properties())
-	m.From, m.To, m.Zones = draft.Runs(), after.Size(), after.Zones()
-	if err := checks.Fit(ctx, m); err != nil || !draft.Resizes() || draft.Target.Refusal != nil {
+	m.From = draft.Runs()
+	m.To = after.Size()
+	m.Zones = after.Zones()
+	if err := checks.Fit(ctx, m); err != nil {
 		return err
 	}
+	if !draft.Resizes() || draft.Target.Refusal != nil {
+		return nil
+	}
 	// A deallocated VM still counts against the quota.
-	if err := checks.Quota(ctx, before.Spot(), preflight.Cores{Size: m.From, Count: -1}, preflight.Cores{Size: m.To, Count: 1}); err != nil || before.Deallocated() {
+	err := checks.Quota(ctx, before.Spot(), preflight.Cores{Size: m.From, Count: -1}, preflight.Cores{Size: m.To, Count: 1})
+	if err != nil || before.Deallocated() {
 		return err
 	}
 	return d.readSizes(ctx, id, draft)
