@@ -84,8 +84,8 @@ func (r *run) restoreUnclaimed() error {
 // undo note may have been lost, or the owner's limits hold the restore back.
 func (r *run) forgotten(t *target) bool { return r.lost && t.retagged || t.unclaimed }
 
-// checkNotes requires that no undo note outlasts the rollout, unless its result
-// says that something could not be put back.
+// checkNotes requires that no undo note outlasts the rollout, unless Azure failed
+// the operations that put things back, or the owner's limits forbid them.
 func (r *run) checkNotes(t *target, v service.Target) {
 	if r.failing && (v.State == scheduler.Failed || v.State == scheduler.Partial) || t.unclaimed {
 		return

@@ -188,12 +188,16 @@ func (r *run) checkModel(t *target, v service.Target) {
 	// What someone else removed may have been a spare.
 	least := t.machines + t.added - t.removed
 	most := least + min(t.removed, t.surge)
-	// Spares that cannot be proved to be azroll's must be left, and named.
-	if slices.ContainsFunc(slices.Concat(v.Notes, t.restoreNotes), func(note string) bool { return strings.Contains(note, "cannot prove") }) {
-		r.require(t.added > 0 || t.retagged || t.removed > 0 || r.staleness > 0, "spares: %s has no cause for doubt", t.name)
+	capacity := int(model.Get("sku.capacity").Int())
+	// If an outsider changed the set around its scale-out, nothing shows which new
+	// machines are the spares. They may then stay, but the result must name them.
+	sparesInDoubt := t.added > 0 || t.removed > 0 || t.retagged || r.staleness > 0
+	named := slices.ContainsFunc(slices.Concat(v.Notes, t.restoreNotes), func(note string) bool { return strings.Contains(note, "cannot prove") })
+	r.require(sparesInDoubt || !named, "spares: %s has no cause for doubt", t.name)
+	if sparesInDoubt {
+		r.require(capacity <= most || named, "spares: %s has %d, not %d, and the result names none", t.name, capacity, least)
 		most += t.surge
 	}
-	capacity := int(model.Get("sku.capacity").Int())
 	r.require(least <= capacity && capacity <= most, "capacity: %s has %d, not %d", t.name, capacity, least)
 	r.require(model.Get("properties.automaticRepairsPolicy.enabled").Bool() == t.suspends, "suspension: repairs of %s are not as found", t.name)
 }
@@ -232,8 +236,11 @@ func (r *run) checkPool(t *target, v service.Target) {
 	}
 	// AKS takes nothing but another delete for a pool whose delete has failed, so
 	// the pool that has the pods must get the autoscaling, and the result say so.
-	if r.failing && !settled && slices.Contains(v.Notes, "Pool "+pool+" is kept, but its deletion has begun, so AKS accepts nothing else for it.") {
+	deleteBegun := slices.ContainsFunc(r.Cloud.Pools(cluster), func(p cloud.Pool) bool { return p.Name == pool && p.DeleteBegun })
+	if deleteBegun && !settled {
 		keeper = newPool
+		named := slices.ContainsFunc(v.Notes, func(note string) bool { return strings.Contains(note, "its deletion has begun") })
+		r.require(named, "pools: the result does not say that %s is half deleted", pool)
 	}
 	found := false
 	for _, p := range r.Cloud.Pools(cluster) {

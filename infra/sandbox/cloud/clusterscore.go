@@ -76,6 +76,8 @@ type Pool struct {
 	Ready    int               `json:"ready"`
 	Cordoned int               `json:"cordoned"`
 	Tags     map[string]string `json:"tags,omitempty"`
+	// DeleteBegun stays true after a delete has failed.
+	DeleteBegun bool `json:"delete_begun,omitempty"`
 	// Document is what a GET returns.
 	Document json.RawMessage `json:"document"`
 }
@@ -125,7 +127,7 @@ func (c *Cloud) Pools(ref string) []Pool {
 func (c *Cloud) truth(p *pool) Pool {
 	truth := Pool{
 		ID: p.cluster.id + "/agentPools/" + p.name, Name: p.name, State: p.state, Size: text(p.spec, "vmSize"),
-		Tags: map[string]string{}, Document: encode(p.document()),
+		Tags: map[string]string{}, DeleteBegun: p.doomed, Document: encode(p.document()),
 	}
 	for key, value := range child(p.spec, "tags") {
 		truth.Tags[key] = fmt.Sprint(value)
