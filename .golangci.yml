@@ -41,6 +41,8 @@ linters:
             - "${base-path}/shared/kind/nodepool/*.go"
             - "${base-path}/shared/kind/nodepool/drain/*.go"
             - "${base-path}/shared/kind/machine/*.go"
+            - "${base-path}/shared/waves/*.go"
+            - "${base-path}/shared/gate/*.go"
             - "${base-path}/shared/scheduler/*.go"
             - "${base-path}/shared/plan/*.go"
             - "${base-path}/shared/request/*.go"
@@ -61,7 +63,7 @@ linters:
             - {pkg: "github.com/azroll/azroll/shared/engine", desc: pure packages have no I/O or clock}
             - {pkg: "github.com/azroll/azroll/shared/kind/nodepool/kube", desc: pure packages have no I/O or clock}
             - {pkg: "github.com/azroll/azroll/shared/kind/kinds", desc: pure packages have no I/O or clock}
-        # Imports run down: scaleset, vm, nodepool > rollout > plan > request > field > resource.
+        # Imports run down: scaleset, vm, nodepool > scheduler > plan > request > field > resource.
         below-kinds:
           list-mode: lax
           files:
@@ -75,7 +77,7 @@ linters:
             - {pkg: "github.com/azroll/azroll/shared/kind/scaleset", desc: imports run downwards}
             - {pkg: "github.com/azroll/azroll/shared/kind/vm", desc: imports run downwards}
             - {pkg: "github.com/azroll/azroll/shared/kind/nodepool", desc: imports run downwards}
-        below-rollout:
+        below-scheduler:
           list-mode: lax
           files:
             - "${base-path}/shared/plan/*.go"
@@ -124,6 +126,11 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/shared/engine/**"
+            - "${base-path}/shared/admission/**"
+            - "${base-path}/shared/drift/**"
+            - "${base-path}/shared/notify/**"
+            - "${base-path}/shared/state/**"
+            - "${base-path}/shared/waves/**"
             - "!$test"
           deny:
             - {pkg: "github.com/azroll/azroll/shared/kind/scaleset", desc: only shared/kind/kinds lists the kinds}
@@ -145,7 +152,8 @@ linters:
             - "${base-path}/shared/**"
             - "!$test"
           deny:
-            - {pkg: "github.com/azroll/azroll/infra/", desc: the function app holds no sandbox or test code}
+            - {pkg: "github.com/azroll/azroll/infra/", desc: the function app holds no sandbox code}
+            - {pkg: "github.com/azroll/azroll/test/", desc: the function app holds no test code}
         peers:
           list-mode: lax
           files:

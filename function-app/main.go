@@ -63,7 +63,7 @@ func run(ctx context.Context, logger zerolog.Logger) error {
 		return err
 	}
 	controller := engine.New(engine.Config{
-		Store: table, Queue: sender, Clock: s.Clock, Kinds: kinds.All(client), Deployed: true,
+		Store: table, Queue: sender, Clock: s.Clock, Kinds: kinds.All.Connect(client), Deployed: true,
 		Inventory: inventory.New(client), Subscriptions: s.Subscriptions, Keep: s.Keep, Webhooks: s.Webhooks,
 	})
 

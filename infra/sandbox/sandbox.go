@@ -158,7 +158,7 @@ func (s *Sandbox) newEngine(ctx context.Context) (*engine.Engine, error) {
 	}
 	s.closers = append(s.closers, state.Close)
 	return engine.New(engine.Config{
-		Store: state, Queue: s.Queue, Clock: config.Clock, Kinds: kinds.All(client), Deployed: true,
+		Store: state, Queue: s.Queue, Clock: config.Clock, Kinds: kinds.All.Connect(client), Deployed: true,
 		Inventory: inventory.New(client), Subscriptions: s.Cloud.Subscriptions(),
 	}), nil
 }

@@ -51,7 +51,7 @@ func start(t *testing.T) (*sandbox.Sandbox, settings.Settings, *embedded.Runner)
 	config := must(settings.Load(host.Getenv(s.Env())))(t)
 	state := must(sqlite.Open(t.Context(), config.StateDir))(t)
 	t.Cleanup(func() { state.Close() })
-	return s, config, embedded.New(state, config.Clock, kinds.All(must(config.Azure())(t)))
+	return s, config, embedded.New(state, config.Clock, kinds.All.Connect(must(config.Azure())(t)))
 }
 
 func resize(set cloud.ScaleSet) []byte {

@@ -34,7 +34,7 @@ type Config struct {
 	Store store.Store
 	Queue queue.Sender
 	Clock clock.Clock
-	Kinds []kind.Kind
+	Kinds kind.Set
 	// Deployed is true for the controller, which acts with its own identity and
 	// so only on targets that have opted in.
 	Deployed bool
@@ -70,7 +70,7 @@ var _ service.Service = (*Engine)(nil)
 // New returns an engine, without touching its store or Azure.
 func New(c Config) *Engine {
 	e := &Engine{
-		db: state.DB{Store: c.Store}, queue: c.Queue, clock: c.Clock, kinds: kind.NewSet(c.Kinds),
+		db: state.DB{Store: c.Store}, queue: c.Queue, clock: c.Clock, kinds: c.Kinds,
 		deployed: c.Deployed, keep: cmp.Or(c.Keep, UsualKeep), alerts: &alerts.Monitor{},
 	}
 	e.admission = admission.New(e.db, c.Clock, e.kinds, e.alerts, c.Deployed)

@@ -1,7 +1,6 @@
 package request
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -9,23 +8,25 @@ import (
 	"github.com/azroll/azroll/shared/resource"
 )
 
-// typeNames are the short names of the types of target.
-var typeNames = map[resource.Type]string{resource.ScaleSet: "scale_set", resource.VM: "vm", resource.NodePool: "node_pool"}
-
 var typeForm = form[resource.Type]{
 	what: "scale_set, vm or node_pool, or the Resource Manager type of one",
 	parse: func(text string) (resource.Type, error) {
 		text = strings.TrimSpace(text)
-		for t, name := range typeNames {
-			if strings.EqualFold(text, name) || strings.EqualFold(text, string(t)) {
+		for _, t := range resource.Types() {
+			if strings.EqualFold(text, t.ShortName()) || strings.EqualFold(text, string(t)) {
 				return t, nil
 			}
 		}
 		return "", errForm
 	},
 	schema: func() schema {
-		short := slices.Sorted(maps.Values(typeNames))
-		s := enumSchema(append([]string{string(resource.ScaleSet), string(resource.VM), string(resource.NodePool)}, short...))
+		var long, short []string
+		for _, t := range resource.Types() {
+			long = append(long, string(t))
+			short = append(short, t.ShortName())
+		}
+		slices.Sort(short)
+		s := enumSchema(append(long, short...))
 		s.Examples = short
 		return s
 	}(),

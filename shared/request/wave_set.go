@@ -154,8 +154,9 @@ func (b *waveBinder) bindSets(e entry, own writtenSet, w *Wave) {
 		table := b.Tables[t]
 		under, over := shared.part(table), own.part(table)
 		b.shared.part(table)
-		if names = append(names, typeNames[t]); len(under.value.entries)+len(over.value.entries) == 0 {
-			bare = append(bare, typeNames[t])
+		names = append(names, t.ShortName())
+		if len(under.value.entries)+len(over.value.entries) == 0 {
+			bare = append(bare, t.ShortName())
 		}
 		if set := overlay(table, bind(b.binder, under, table), bind(b.binder, over, table)); len(set) > 0 {
 			sets[t], w.Sets = set, sets

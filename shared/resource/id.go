@@ -24,8 +24,14 @@ const (
 	NodePool Type = "Microsoft.ContainerService/managedClusters/agentPools"
 )
 
+// shortNames holds what a selector calls each type.
+var shortNames = map[Type]string{ScaleSet: "scale_set", VM: "vm", NodePool: "node_pool"}
+
 // Types lists them.
 func Types() []Type { return []Type{ScaleSet, VM, NodePool} }
+
+// ShortName returns what a selector calls the type.
+func (t Type) ShortName() string { return shortNames[t] }
 
 // An ID names a target. Azure ignores letter case, so compare IDs by [ID.Key].
 type ID struct {
@@ -51,11 +57,11 @@ func Parse(text string) (ID, error) {
 	}
 	id := ID{Subscription: strings.ToLower(parts[1]), Group: parts[3], Name: parts[7]}
 	rest := parts[8:]
-	switch named := parts[5] + "/" + parts[6]; {
-	case strings.EqualFold(named, string(ScaleSet)):
-		id.Type = ScaleSet
-	case strings.EqualFold(named, string(VM)):
-		id.Type = VM
+	named := parts[5] + "/" + parts[6]
+	known := slices.IndexFunc(Types(), func(t Type) bool { return strings.EqualFold(named, string(t)) })
+	switch {
+	case known >= 0:
+		id.Type = Types()[known]
 	case strings.EqualFold(named, "Microsoft.ContainerService/managedClusters"):
 		if len(rest) < 2 || !strings.EqualFold(rest[0], "agentPools") {
 			return ID{}, fmt.Errorf("%s is a cluster; name one of its pools by adding /agentPools/NAME", id.Name)

@@ -11,6 +11,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/kind"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
 )
@@ -26,18 +27,6 @@ const (
 	temporaryName = "temporary_name_for_rotation"
 )
 
-// targetTypes maps the resource types that azroll imports to what they change.
-var targetTypes = map[string]resource.Type{
-	"azurerm_linux_virtual_machine_scale_set":        resource.ScaleSet,
-	"azurerm_windows_virtual_machine_scale_set":      resource.ScaleSet,
-	"azurerm_orchestrated_virtual_machine_scale_set": resource.ScaleSet,
-	extensionType:                          resource.ScaleSet,
-	"azurerm_linux_virtual_machine":        resource.VM,
-	"azurerm_windows_virtual_machine":      resource.VM,
-	"azurerm_kubernetes_cluster_node_pool": resource.NodePool,
-	clusterType:                            resource.NodePool,
-}
-
 // A Plan is what azroll makes of a Terraform plan.
 type Plan struct {
 	// Targets are those with changes that azroll can make, in the plan's order.
@@ -46,6 +35,8 @@ type Plan struct {
 	Notes []Note
 
 	parser request.Parser
+	// types maps the resource types that azroll imports to what they change.
+	types map[string]resource.Type
 	// made is when Terraform made the plan.
 	made string
 	// known maps the address of each resource that azroll imports to its target.
@@ -81,14 +72,25 @@ func (n Note) String() string {
 }
 
 // Read reads the output of `terraform show -json` for a plan file.
-func Read(data []byte, tables request.Tables) (*Plan, error) {
+func Read(data []byte, kinds kind.Descriptors) (*Plan, error) {
 	plan, err := decode(data)
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{parser: request.Parser{Tables: tables}, made: plan.Timestamp, known: map[string]resource.ID{}, doomed: map[string]bool{}}
+	p := &Plan{
+		parser: request.Parser{Tables: kinds.Tables()},
+		types:  map[string]resource.Type{},
+		made:   plan.Timestamp,
+		known:  map[string]resource.ID{},
+		doomed: map[string]bool{},
+	}
+	for _, k := range kinds {
+		for _, name := range k.Terraform {
+			p.types[name] = k.Type
+		}
+	}
 	for _, rc := range plan.ResourceChanges {
-		if id, ok := targetOf(rc); ok && rc.DeposedKey == "" {
+		if id, ok := p.targetOf(rc); ok && rc.DeposedKey == "" {
 			p.known[rc.Address] = id
 			if rc.Type != extensionType && slices.Contains(rc.Change.Actions, tfjson.ActionDelete) {
 				p.doomed[id.Key()] = true
@@ -109,8 +111,8 @@ func Read(data []byte, tables request.Tables) (*Plan, error) {
 }
 
 // targetOf returns the existing target that a resource is, or is a part of.
-func targetOf(rc *tfjson.ResourceChange) (resource.ID, bool) {
-	kind, ok := targetTypes[rc.Type]
+func (p *Plan) targetOf(rc *tfjson.ResourceChange) (resource.ID, bool) {
+	want, ok := p.types[rc.Type]
 	if !ok {
 		return resource.ID{}, false
 	}
@@ -129,12 +131,12 @@ func targetOf(rc *tfjson.ResourceChange) (resource.ID, bool) {
 		path.Str += "/agentPools/" + name.Str
 	}
 	id, err := resource.Parse(path.Str)
-	return id, err == nil && id.Type == kind && !marked(path.sensitive)
+	return id, err == nil && id.Type == want && !marked(path.sensitive)
 }
 
 // add takes in the change of one resource.
 func (p *Plan) add(rc *tfjson.ResourceChange) {
-	d := &differ{address: rc.Address, table: p.parser.Tables[targetTypes[rc.Type]]}
+	d := &differ{address: rc.Address, table: p.parser.Tables[p.types[rc.Type]]}
 	id, found := p.known[rc.Address]
 	switch actions := rc.Change.Actions; {
 	case d.table == nil:

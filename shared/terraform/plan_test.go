@@ -11,15 +11,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/azroll/azroll/shared/field"
-	"github.com/azroll/azroll/shared/kind/nodepool"
-	"github.com/azroll/azroll/shared/kind/scaleset"
-	"github.com/azroll/azroll/shared/kind/vm"
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/terraform"
 )
 
-var tables = request.Tables{resource.ScaleSet: scaleset.Fields, resource.VM: vm.Fields, resource.NodePool: nodepool.Fields}
+var tables = kinds.Tables
 
 const (
 	group = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/prod/providers/"
@@ -70,7 +67,7 @@ func planOf(changes ...change) []byte {
 // may be in anything that is printed.
 func imported(t *testing.T, data []byte) (set string, notes []terraform.Note) {
 	t.Helper()
-	p, err := terraform.Read(data, tables)
+	p, err := terraform.Read(data, kinds.All)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -139,7 +136,7 @@ func TestMissed(t *testing.T) {
 
 func TestNameFollowsThePlan(t *testing.T) {
 	nameAt := func(time string) string {
-		p, _ := terraform.Read(field.Put(planOf(change{before: `'sku':'A'`, after: `'sku':'B'`}), "timestamp", field.Quote(time)), tables)
+		p, _ := terraform.Read(field.Put(planOf(change{before: `'sku':'A'`, after: `'sku':'B'`}), "timestamp", field.Quote(time)), kinds.All)
 		doc, _ := p.JSON("")
 		return gjson.GetBytes(doc, "name").Str
 	}
@@ -173,7 +170,7 @@ func TestNotPlans(t *testing.T) {
 		`{"format_version":"1.2","planned_values":{},"errored":true}`: "ended in an error",
 		`{"format_version":"1.2","resource_changes":[null]}`:          "holds no change",
 	} {
-		if _, err := terraform.Read([]byte(text), tables); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := terraform.Read([]byte(text), kinds.All); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)
 		}
 	}

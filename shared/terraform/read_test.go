@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/azroll/azroll/shared/kind/kinds"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/terraform"
 )
@@ -19,7 +20,7 @@ func TestPlansAreRefusedByTheLimitOrEncoding(t *testing.T) {
 		"limit of 100000 resources": []byte(planFile(strings.Repeat("0,", 100_000) + "0")),
 		"not valid UTF-8":           []byte(planFile("{\"address\":\"caf\xe9\"}")),
 	} {
-		if _, err := terraform.Read(file, tables); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := terraform.Read(file, kinds.All); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error is %v, want %q", err, want)
 		}
 	}
@@ -27,7 +28,7 @@ func TestPlansAreRefusedByTheLimitOrEncoding(t *testing.T) {
 
 func TestBracketsInTextAreNotNesting(t *testing.T) {
 	file := planFile(`{"address":"\"` + strings.Repeat("[", 300) + `\\","change":{"actions":["no-op"]}}`)
-	if _, err := terraform.Read([]byte(file), tables); err != nil {
+	if _, err := terraform.Read([]byte(file), kinds.All); err != nil {
 		t.Error(err)
 	}
 }
@@ -41,7 +42,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(planFile(c.String()))
 	}
 	f.Fuzz(func(t *testing.T, file string) {
-		p, err := terraform.Read([]byte(file), tables)
+		p, err := terraform.Read([]byte(file), kinds.All)
 		if err != nil || len(p.Targets) == 0 {
 			return
 		}

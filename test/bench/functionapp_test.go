@@ -45,9 +45,9 @@ func runFunctionApp(t *testing.T, tr trial, seed uint64) (o outcome) {
 
 		bus := host.NewQueue(settings.DefaultName, clk)
 		b := &bill{Store: memory.New(), queue: bus, invoked: make(chan struct{}, 1)}
-		observer := engine.New(engine.Config{Store: b.Store, Queue: bus, Clock: clk, Kinds: kinds.All(client)})
+		observer := engine.New(engine.Config{Store: b.Store, Queue: bus, Clock: clk, Kinds: kinds.All.Connect(client)})
 		b.handler = handlers.New(engine.New(engine.Config{
-			Store: b, Queue: b, Clock: clk, Kinds: kinds.All(client), Deployed: true,
+			Store: b, Queue: b, Clock: clk, Kinds: kinds.All.Connect(client), Deployed: true,
 			Inventory: inventory.New(client), Subscriptions: simulated.Subscriptions(),
 		}), auth.Gate{}, zerolog.Nop())
 		h := host.Host{App: app, Worker: host.InProcess(b), Queue: bus, Topic: simulated.Subscribe(), Clock: clk}

@@ -108,7 +108,7 @@ set: {vm_size: %s}
 strategy: {max_unavailable: 100%%, canary: 0}
 `, prod.PoolID("apps"), newSize)
 	wakeUps := queue.NewMemory()
-	e := engine.New(engine.Config{Store: memory.New(), Queue: wakeUps, Clock: clk, Kinds: kinds.All(azure.client)})
+	e := engine.New(engine.Config{Store: memory.New(), Queue: wakeUps, Clock: clk, Kinds: kinds.All.Connect(azure.client)})
 	view, err := e.Submit(t.Context(), service.Submission{Request: rotation, By: "test"})
 	check(t, err)
 	await(t, "the rotation to end", func() bool {

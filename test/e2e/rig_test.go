@@ -83,7 +83,7 @@ func (r *rig) connect(t *testing.T) {
 	check(t, errors.Join(clientErr, tableErr, senderErr))
 	t.Cleanup(func() { sender.Close(context.Background()) })
 	r.sender = sender
-	r.stored = engine.New(engine.Config{Store: table, Queue: queue.NewMemory(), Clock: config.Clock, Kinds: kinds.All(client), Deployed: true})
+	r.stored = engine.New(engine.Config{Store: table, Queue: queue.NewMemory(), Clock: config.Clock, Kinds: kinds.All.Connect(client), Deployed: true})
 }
 
 // run hosts the app that is unpacked in folder.

@@ -111,7 +111,7 @@ func liveDrift(ctx context.Context, w *rehearsal.World) ([]service.Drift, error)
 	if err != nil {
 		return nil, err
 	}
-	return engine.New(engine.Config{Store: w.Store, Queue: queue.NewMemory(), Clock: w.Clock, Kinds: kinds.All(client)}).Drift(ctx, nil)
+	return engine.New(engine.Config{Store: w.Store, Queue: queue.NewMemory(), Clock: w.Clock, Kinds: kinds.All.Connect(client)}).Drift(ctx, nil)
 }
 
 // succeededTargets says for each target whether its last rollout succeeded. One

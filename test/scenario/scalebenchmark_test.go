@@ -121,7 +121,7 @@ func meterImport(b *testing.B, resources int) *meter {
 	file := fmt.Appendf(nil, `{"format_version": "1.2", "planned_values": {}, "resource_changes": [%s]}`, strings.Join(changes, ","))
 	m := newMeter(b, nil)
 	m.do(func() error {
-		p, err := terraform.Read(file, kinds.Tables)
+		p, err := terraform.Read(file, kinds.All)
 		if err != nil {
 			return err
 		}

@@ -125,7 +125,7 @@ func (w *World) newEngine(s store.Store, q queue.Sender, t policy.Transporter) (
 		return nil, err
 	}
 	return engine.New(engine.Config{
-		Store: s, Queue: q, Clock: skewed{w.Clock, w.Skew}, Kinds: kinds.All(client), Deployed: w.deployed,
+		Store: s, Queue: q, Clock: skewed{w.Clock, w.Skew}, Kinds: kinds.All.Connect(client), Deployed: w.deployed,
 		Inventory: inventory.New(client), Subscriptions: w.Cloud.Subscriptions(), Webhooks: w.webhooks,
 	}), nil
 }

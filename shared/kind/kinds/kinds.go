@@ -2,43 +2,18 @@
 package kinds
 
 import (
-	"context"
-	"encoding/json"
-
 	"github.com/azroll/azroll/shared/kind"
-
-	"github.com/azroll/azroll/shared/azure"
-	pools "github.com/azroll/azroll/shared/kind/nodepool/driver"
-	scalesets "github.com/azroll/azroll/shared/kind/scaleset/driver"
-	vms "github.com/azroll/azroll/shared/kind/vm/driver"
-	"github.com/azroll/azroll/shared/request"
-	"github.com/azroll/azroll/shared/resource"
+	nodepool "github.com/azroll/azroll/shared/kind/nodepool/driver"
+	scaleset "github.com/azroll/azroll/shared/kind/scaleset/driver"
+	vm "github.com/azroll/azroll/shared/kind/vm/driver"
 )
 
-type driver interface {
-	kind.Kind
-	// Snapshot returns a target's documents as Azure has them.
-	Snapshot(ctx context.Context, id resource.ID) ([]json.RawMessage, error)
-}
-
-func all(c *azure.Client) []driver {
-	return []driver{scalesets.Driver{Client: c}, pools.New(c), vms.Driver{Client: c}}
+// All has one line for each kind.
+var All = kind.Descriptors{
+	scaleset.Descriptor,
+	nodepool.Descriptor,
+	vm.Descriptor,
 }
 
 // Tables holds each kind's field table.
-var Tables = func() request.Tables {
-	tables := request.Tables{}
-	for _, k := range all(nil) {
-		tables[k.Type()] = k.Fields()
-	}
-	return tables
-}()
-
-// All returns every kind, calling Azure through c.
-func All(c *azure.Client) []kind.Kind {
-	var kinds []kind.Kind
-	for _, k := range all(c) {
-		kinds = append(kinds, k)
-	}
-	return kinds
-}
+var Tables = All.Tables()

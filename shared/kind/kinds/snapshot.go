@@ -60,21 +60,21 @@ func Snapshot(ctx context.Context, c *azure.Client, r request.Request) ([]json.R
 }
 
 func snapshot(ctx context.Context, c *azure.Client, id resource.ID, action request.Action) ([]json.RawMessage, error) {
-	for _, k := range all(c) {
-		if k.Type() != id.Type {
-			continue
-		}
-		docs, err := k.Snapshot(ctx, id)
-		switch refusal := azure.Unreadable(err, id); {
-		case refusal == nil:
-			return docs, err
-		case refusal.Code == plan.TargetNotFound && action.Lifecycle() && id.Type == resource.ScaleSet:
-			return nil, nil // It is yet to be created, or already deleted.
-		default:
-			return nil, refusal
-		}
+	k, err := All.Connect(c).Of(id)
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("this version cannot roll a %s", id.Type)
+	docs, err := k.Snapshot(ctx, id)
+	refusal := azure.Unreadable(err, id)
+	mayBeAbsent := action.Lifecycle() && id.Type == resource.ScaleSet
+	switch {
+	case refusal == nil:
+		return docs, err
+	case refusal.Code == plan.TargetNotFound && mayBeAbsent:
+		return nil, nil // It is yet to be created, or already deleted.
+	default:
+		return nil, refusal
+	}
 }
 
 // targetsOf returns what a request lists or selects, perhaps more than once.

@@ -24,7 +24,7 @@ type Runner struct {
 }
 
 // New returns a runner that acts with the caller's rights.
-func New(s store.Store, clk clock.Clock, kinds []kind.Kind) *Runner {
+func New(s store.Store, clk clock.Clock, kinds kind.Set) *Runner {
 	q := queue.NewMemory()
 	e := engine.New(engine.Config{Store: s, Queue: q, Clock: clk, Kinds: kinds})
 	return &Runner{Engine: e, Keep: engine.UsualKeep, queue: q, clock: clk}

@@ -57,7 +57,7 @@ func (a *app) importTerraform(ctx context.Context, path string, o importOptions)
 	if err != nil {
 		return err
 	}
-	p, err := terraform.Read(data, kinds.Tables)
+	p, err := terraform.Read(data, kinds.All)
 	if err != nil {
 		return fmt.Errorf("%s: %w", displayName(path), err)
 	}

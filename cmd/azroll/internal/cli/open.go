@@ -51,7 +51,7 @@ func (a *app) openEmbedded(ctx context.Context, s settings.Settings) (backend, e
 	if err != nil {
 		return backend{}, err
 	}
-	runner := embedded.New(db, s.Clock, kinds.All(client))
+	runner := embedded.New(db, s.Clock, kinds.All.Connect(client))
 	runner.Keep = s.Keep
 	return backend{Service: runner, clock: s.Clock, drive: runner.Drive}, nil
 }

@@ -37,12 +37,6 @@ type Driver struct {
 // New returns a driver that calls Azure through c.
 func New(c *azure.Client) Driver { return Driver{Client: c, access: kube.New(c)} }
 
-// Type is the type of target that the driver rolls.
-func (Driver) Type() resource.Type { return resource.NodePool }
-
-// Fields is the field table.
-func (Driver) Fields() field.Table { return nodepool.Fields }
-
 // Observe reads the cluster and describes the rest of the run's course.
 func (d Driver) Observe(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {
 	memo, err := scheduler.ReadDriverState[nodepool.DriverState](run.DriverState)

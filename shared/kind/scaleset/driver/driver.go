@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/azroll/azroll/shared/azure"
-	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/kind/machine"
 	"github.com/azroll/azroll/shared/kind/scaleset"
 	"github.com/azroll/azroll/shared/kind/scaleset/lifecycle"
@@ -32,12 +31,6 @@ const (
 
 // A Driver is the engine's kind for scale sets.
 type Driver struct{ *azure.Client }
-
-// Type is the type of target that the driver rolls.
-func (Driver) Type() resource.Type { return resource.ScaleSet }
-
-// Fields is the field table.
-func (Driver) Fields() field.Table { return scaleset.Fields }
 
 // Observe reads the set and describes the rest of the run's course.
 func (d Driver) Observe(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {

@@ -28,12 +28,6 @@ const (
 // A Driver is the engine's kind for single VMs.
 type Driver struct{ *azure.Client }
 
-// Type is the type of target that the driver changes.
-func (Driver) Type() resource.Type { return resource.VM }
-
-// Fields is the field table.
-func (Driver) Fields() field.Table { return vm.Fields }
-
 // Observe reads the VM and describes the rest of the run's course.
 func (d Driver) Observe(ctx context.Context, run *scheduler.Run, _ bool) (scheduler.Work, error) {
 	memo, err := scheduler.ReadDriverState[vm.DriverState](run.DriverState)
