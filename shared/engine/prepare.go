@@ -54,6 +54,7 @@ func (e *Engine) prepare(ctx context.Context, r *state.Run) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	r.Action = b.Request.Action // A format 1 run that had not planned yet has none.
 	planned := &result.Target
 	r.Amending, r.ReleaseID = false, waves.ReleaseID(b.Request.For(b.Entry.Wave, r.Target), result.Pins)
 	switch {

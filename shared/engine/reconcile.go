@@ -134,6 +134,7 @@ func (e *Engine) newRun(rec *waves.Rollout, s *waves.Entry, before *state.Run) s
 		Name: rec.Summary.Name, Attempt: rec.Attempt, Seat: rec.Seat(s, e.clock.Now()), Wake: before.Wake, Logged: before.Logged,
 		HasSecrets: len(asked.InlineSecrets(e.kinds.Tables)) > 0,
 	}
+	r.Action = asked.Action
 	r.Bake.For = time.Duration(rec.Request.AsWaves()[s.Wave].Bake)
 	r.LastOp, r.Pace, r.Serial = before.LastOp, before.Pace, before.Serial
 	if before.Writes > 0 {

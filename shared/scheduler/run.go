@@ -19,8 +19,10 @@ import (
 // A Run is one rollout's progress on one target.
 type Run struct {
 	Target resource.ID `json:"target"`
-	State  State       `json:"state"`
-	Reason plan.Reason `json:"reason"`
+	// Action is the request's.
+	Action request.Action `json:"action,omitempty"`
+	State  State          `json:"state"`
+	Reason plan.Reason    `json:"reason"`
 	// Due is when the run next needs a step. It is zero for a run at rest.
 	Due time.Time `json:"due,omitzero"`
 

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/azroll/azroll/shared/waves"
 
 	"github.com/azroll/azroll/shared/field"
@@ -29,6 +31,10 @@ func migrate[T any](record *T) {
 func (r *Run) migrate() {
 	r.Secretive = true // Format 1 does not say.
 	r.DriverState = withHashVersion(r.DriverState)
+	r.Action = storedAction(r.DriverState)
+	if r.Before != nil {
+		r.Before.Action = storedAction(r.Before.DriverState)
+	}
 	if r.Before != nil && r.Before.Plan != nil {
 		r.Reach, r.Before.DriverState = r.Before.Plan.Action, withHashVersion(r.Before.DriverState)
 	}
@@ -57,6 +63,12 @@ func withHashVersion(memo json.RawMessage) json.RawMessage {
 		return nil
 	}
 	return field.Put(memo, "hash_version", []byte("1"))
+}
+
+// storedAction returns the action of a format 1 run that creates or deletes a scale
+// set. Format 1 records the action of no other run.
+func storedAction(driverState json.RawMessage) request.Action {
+	return request.Action(gjson.GetBytes(driverState, "lifecycle").Str)
 }
 
 // migrate makes claims of the two requests that format 1 remembers.

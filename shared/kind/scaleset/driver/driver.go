@@ -14,7 +14,6 @@ import (
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/kind/machine"
 	"github.com/azroll/azroll/shared/kind/scaleset"
-	"github.com/azroll/azroll/shared/kind/scaleset/lifecycle"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/scheduler"
@@ -34,7 +33,7 @@ type Driver struct{ *azure.Client }
 
 // Observe reads the set and describes the rest of the run's course.
 func (d Driver) Observe(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {
-	if lifecycle.Owns(run.DriverState) {
+	if run.Action.Lifecycle() {
 		return d.surveyLifecycle(ctx, run)
 	}
 	work, err := d.survey(ctx, run, glance)
@@ -48,7 +47,7 @@ func (d Driver) Observe(ctx context.Context, run *scheduler.Run, glance bool) (s
 
 // Undo says what a rollback of the run would write.
 func (Driver) Undo(run *scheduler.Run) (plan.Undo, error) {
-	if lifecycle.Owns(run.DriverState) {
+	if run.Action.Lifecycle() {
 		return plan.Undo{}, nil
 	}
 	memo, err := scheduler.ReadDriverState[scaleset.DriverState](run.DriverState)

@@ -12,7 +12,6 @@ import (
 	"github.com/azroll/azroll/shared/azure/vault"
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/kind/scaleset"
-	"github.com/azroll/azroll/shared/kind/scaleset/lifecycle"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/scheduler"
 )
@@ -20,7 +19,7 @@ import (
 // Send makes an operation's call. One that writes or applies the model follows
 // a last look at it, since an update gives an instance whatever it then holds.
 func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Operation, secrets field.Secrets) (scheduler.Receipt, error) {
-	if lifecycle.Owns(run.DriverState) {
+	if run.Action.Lifecycle() {
 		return d.sendLifecycle(ctx, run, op, secrets)
 	}
 	if op.Action.Verb != scaleset.VerbWrite && op.Action.Verb != scaleset.VerbUpdate && op.Stage != scheduler.ModelStage {

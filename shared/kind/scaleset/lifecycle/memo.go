@@ -31,6 +31,7 @@ const (
 
 // A DriverState is a run's record of the set that it creates or deletes.
 type DriverState struct {
+	// Action is a record only. [scheduler.Run.Action] chooses the work.
 	Action request.Action `json:"lifecycle"`
 	// Identity is the uniqueId of the one set that the run may touch. A create
 	// learns it from its first sight of the set that it made.
@@ -44,9 +45,6 @@ type DriverState struct {
 	// Lagging lists the instances that lagged the model before the tag came off.
 	Lagging []string `json:"lagging,omitempty"`
 }
-
-// Owns reports whether a run's memo is that of a create or a delete.
-func Owns(memo json.RawMessage) bool { return gjson.GetBytes(memo, "lifecycle").Exists() }
 
 // earlierMemo decodes the memo of a run's earlier plan. No plan gives an empty one.
 func earlierMemo(data json.RawMessage) (*DriverState, error) {

@@ -39,7 +39,7 @@ type survey struct {
 func (m *DriverState) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
 	s := survey{m, sight, run}
 	var w scheduler.Work
-	if m.Action == request.Delete {
+	if run.Action == request.Delete {
 		w = s.deletion()
 	} else {
 		s.recognize()

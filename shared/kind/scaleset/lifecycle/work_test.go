@@ -19,9 +19,10 @@ type trial struct {
 	now time.Time
 }
 
-func begin(t *testing.T, result plan.Result) *trial {
+func begin(t *testing.T, action request.Action, result plan.Result) *trial {
 	r := &trial{T: t, now: time.Date(2027, 1, 4, 9, 0, 0, 0, time.UTC)}
 	r.run = scheduler.New(result.Target.ID, result.Target.Strategy, r.now)
+	r.run.Action = action
 	r.run.Begin(result, r.now)
 	return r
 }
@@ -29,7 +30,7 @@ func begin(t *testing.T, result plan.Result) *trial {
 // creating returns a run that has sent its create and heard nothing, and the tag that it sent.
 func creating(t *testing.T) (*trial, string) {
 	d, secrets := draft(t, "web", nil)
-	r := begin(t, d.Finish(nil, ""))
+	r := begin(t, request.Create, d.Finish(nil, ""))
 	r.want(r.see(Sight{}), VerbCreate, scheduler.Running)
 	body, err := r.memo().Body(&r.run, secrets)
 	if err != nil {
@@ -114,10 +115,10 @@ func TestDeleteSparesTheNextSetOfItsName(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := begin(t, planned)
+	r := begin(t, request.Delete, planned)
 	r.want(r.see(set("new", "", 0)), "", scheduler.Failed)
 
-	r = begin(t, planned)
+	r = begin(t, request.Delete, planned)
 	r.want(r.see(set("old", "", 0)), VerbDelete, scheduler.Running)
 	r.want(r.see(set("new", "", 0)), "", scheduler.Succeeded)
 }
