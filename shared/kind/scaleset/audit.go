@@ -12,12 +12,12 @@ const markTag = "azroll-custom-data"
 
 // markChanged reports whether the owner says that the custom data is new.
 func (d *Draft) markChanged() bool {
-	return d.mark != "" && d.ledger.Mark != "" && d.mark != d.ledger.Mark
+	return d.mark != "" && d.status.Mark != "" && d.mark != d.status.Mark
 }
 
 // sameCustomData reports whether the owner vouches that it is not.
 func (d *Draft) sameCustomData() bool {
-	return d.mark == "none" || d.mark != "" && d.mark == d.ledger.Mark
+	return d.mark == "none" || d.mark != "" && d.mark == d.status.Mark
 }
 
 // release identifies all that the model gives an instance.
@@ -30,7 +30,7 @@ func (d *Draft) Rescales() bool { return d.growth() != 0 }
 func (d *Draft) IgnoreCount() error {
 	d.in.Request.Set = slices.DeleteFunc(slices.Clone(d.in.Request.Set), func(s field.Setting) bool { return s.Field == capacity })
 	d.Target.Audit.Ignored = append(d.Target.Audit.Ignored, capacity)
-	return d.diff(d.ledger.Secrets)
+	return d.diff(d.status.Secrets)
 }
 
 // audit says how the instances stand against the model as it is.
@@ -43,18 +43,18 @@ func (d *Draft) audit() {
 				lacks = append(lacks, shown)
 			}
 		}
-		return len(d.lag(i)) > 0 || d.mysterious(i)
+		return len(d.lag(i)) > 0 || d.lagsInvisibly(i)
 	})
 	if len(behind) > 0 {
 		a.Found(plan.Finding{Kind: plan.BehindModel, Changes: lacks, Machines: behind}, "%s behind the model", plan.Count(len(behind), "instance"))
 	}
-	var debts []string
-	owing := ids(d.instances, func(i *Instance) bool {
-		debts = append(debts, d.owes(i)...)
-		return len(d.owes(i)) > 0
+	var pending []string
+	withPending := ids(d.instances, func(i *Instance) bool {
+		pending = append(pending, d.pending(i)...)
+		return len(d.pending(i)) > 0
 	})
-	if slices.Sort(debts); len(owing) > 0 {
-		a.Found(plan.Finding{Kind: plan.OwesAction, Machines: owing}, "%s owing the %s for %s", plan.Count(len(owing), "instance"), owed(debts), plan.List(slices.Compact(debts)))
+	if slices.Sort(pending); len(withPending) > 0 {
+		a.Found(plan.Finding{Kind: plan.OwesAction, Machines: withPending}, "%s owing the %s for %s", plan.Count(len(withPending), "instance"), actionFor(pending), plan.List(slices.Compact(pending)))
 	}
 	old := ids(d.instances, func(i *Instance) bool {
 		return d.version != "" && !d.changed(isImage) && i.image.Line() == d.before.image().Line() && i.image.OnDisk() != d.version
@@ -63,10 +63,10 @@ func (d *Draft) audit() {
 		a.Found(plan.Finding{Kind: plan.BehindLatest, Machines: old}, "%s behind the latest image, %s", plan.Count(len(old), "instance"), d.version)
 	}
 	a.Lagging = slices.ContainsFunc(d.Target.Machines, func(m plan.Machine) bool {
-		return !m.Skipped && m.Action > field.None && (slices.Contains(behind, m.ID) || slices.Contains(owing, m.ID))
+		return !m.Skipped && m.Action > field.None && (slices.Contains(behind, m.ID) || slices.Contains(withPending, m.ID))
 	})
-	if len(behind)+len(owing) == 0 && (d.ledger.Mark != d.mark || d.ledger.Release != d.release()) {
-		baseline := d.ledger
+	if len(behind)+len(withPending) == 0 && (d.status.Mark != d.mark || d.status.Release != d.release()) {
+		baseline := d.status
 		baseline.Identity, baseline.Mark, baseline.Release = d.before.identity(), d.mark, d.release()
 		a.Baseline = &baseline
 	}

@@ -22,7 +22,7 @@ type Draft struct {
 	// before and after are the model as it is and as it will be.
 	before, after Model
 	changes       []field.Change
-	ledger        plan.TargetStatus
+	status        plan.TargetStatus
 	instances     []*Instance
 	// unlisted is true if the listing lacked some of them.
 	unlisted bool
@@ -35,7 +35,7 @@ type Draft struct {
 	lags     map[string][]field.Change
 	// inherited is what lagging instances take beside the changes.
 	inherited []field.Change
-	memo      *DriverState
+	state     *DriverState
 	// fixed lists the keys of the strategy that the set's mode settles.
 	fixed []string
 	// left is what the set's undo note names.
@@ -48,13 +48,13 @@ type Draft struct {
 func NewDraft(in plan.Input, model Model, tags plan.Tags) (*Draft, error) {
 	d := &Draft{Target: plan.New(in, "scale set"), in: in, before: model, mark: tags.Get(markTag), lags: map[string][]field.Change{}}
 	if in.TargetStatus.Identity == model.identity() {
-		d.ledger = in.TargetStatus
+		d.status = in.TargetStatus
 	}
 	d.baseline = sync.OnceValue(func() field.Baseline { return Fields.Baseline(model) })
 	d.Target.ReadOwner(in, tags)
 	d.findNote()
 	d.admit()
-	return d, d.diff(d.ledger.Secrets)
+	return d, d.diff(d.status.Secrets)
 }
 
 func (d *Draft) diff(secrets []field.Setting) (err error) {
@@ -79,10 +79,10 @@ func (d *Draft) See(listing []gjson.Result) (unread []*Instance) {
 	}
 	asked := d.sets(is(userData)) && !d.changed(is(userData)) || (d.bare() || d.before.Flexible() && !d.changed(is(userData))) && d.before.get(Fields.Must(userData).Path).Str != ""
 	if d.in.Audit { // Sweeps cannot afford to read every instance of a model that has not changed.
-		asked = d.ledger.Release != d.release() && (d.ledger.Release != "" || d.before.get(Fields.Must(userData).Path).Str != "")
+		asked = d.status.Release != d.release() && (d.status.Release != "" || d.before.get(Fields.Must(userData).Path).Str != "")
 	}
 	for _, i := range d.instances {
-		if asked || !d.level(i) && !d.changed(is(userData)) {
+		if asked || !d.upToDate(i) && !d.changed(is(userData)) {
 			unread = append(unread, i)
 		}
 	}
@@ -148,7 +148,9 @@ func (d *Draft) reaches() bool {
 }
 
 // level reports whether an instance has all of the model as it is now.
-func (d *Draft) level(i *Instance) bool { return !i.stale || slices.Contains(d.ledger.UpToDate, i.ID) }
+func (d *Draft) upToDate(i *Instance) bool {
+	return !i.stale || slices.Contains(d.status.UpToDate, i.ID)
+}
 
 func (d *Draft) sets(match func(name string) bool) bool {
 	return slices.ContainsFunc(d.in.Request.Set, func(s field.Setting) bool { return match(s.Field) })

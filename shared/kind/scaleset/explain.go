@@ -10,17 +10,17 @@ import (
 )
 
 // explain adds the consequences that the diff does not show.
-func (d *Draft) explain(memo *DriverState) {
+func (d *Draft) explain(state *DriverState) {
 	t := &d.Target
-	d.explainHealth(memo)
-	d.explainRollback(memo)
-	if d.bare() && d.mark != "" && d.ledger.Mark == "" && !d.sameCustomData() && t.Action > field.None && t.Action < field.Reimage {
+	d.explainHealth(state)
+	d.explainRollback(state)
+	if d.bare() && d.mark != "" && d.status.Mark == "" && !d.sameCustomData() && t.Action > field.None && t.Action < field.Reimage {
 		t.Note("azroll has not seen the tag %s before. If the custom data changed too, this rollout does not deliver it.", markTag)
 	}
 	if d.version != "" {
 		t.Note("The latest image is %s. Every instance ends on that version, even if a newer one appears.", d.version)
 	}
-	if broken := ids(d.instances, func(i *Instance) bool { m := memo.Members[i.ID]; return m.Broken && m.Needs > field.None }); len(broken) > 0 && memo.Roll {
+	if broken := ids(d.instances, func(i *Instance) bool { m := state.Members[i.ID]; return m.Broken && m.Needs > field.None }); len(broken) > 0 && state.Roll {
 		t.Note("Unhealthy already: %s. One that stays so is named in the result, and is not held against the release.", plan.Name("instance", broken))
 	}
 	if t.Action == field.Reimage {
@@ -29,27 +29,27 @@ func (d *Draft) explain(memo *DriverState) {
 	resizes := slices.ContainsFunc(slices.Concat(d.changes, d.inherited), func(c field.Change) bool { return c.Field == size })
 	if resizes && d.before.ephemeral() && t.Action > field.None {
 		t.Lose("all that is on each ephemeral OS disk, which a resize makes anew")
-	} else if resizes && !memo.Deallocate && t.Action > field.None {
+	} else if resizes && !state.Deallocate && t.Action > field.None {
 		t.Note("A resize may move an instance to another host, which empties its temporary disk.")
 	}
-	if memo.Deallocate {
+	if state.Deallocate {
 		t.Note("Each instance is deallocated for the change, which empties its temporary disk.")
 	}
 	if d.changed(is("zones")) && !d.in.Request.RebalanceZones {
 		t.Note("Adding a zone moves no instance; rebalance_zones: true would.")
 	}
-	if memo.GrowLast {
+	if state.GrowLast {
 		t.Note("The set grows by %s once the roll has succeeded.", plan.Count(d.growth(), "instance"))
 	}
-	if lagging := ids(d.instances, func(i *Instance) bool { return !d.level(i) }); len(lagging) > 0 && !d.reaches() {
+	if lagging := ids(d.instances, func(i *Instance) bool { return !d.upToDate(i) }); len(lagging) > 0 && !d.reaches() {
 		t.Note("This request does not touch %s, which lag their model.", plan.Name("instance", lagging))
-	} else if unexplained := ids(d.instances, d.mysterious); len(unexplained) > 0 && !d.bare() && !d.changed(is(customData)) {
+	} else if unexplained := ids(d.instances, d.lagsInvisibly); len(unexplained) > 0 && !d.bare() && !d.changed(is(customData)) {
 		t.Note("Azure shows no reason why %s lag their model. If someone changed custom data, this rollout does not deliver it.", plan.Name("instance", unexplained))
 	}
 }
 
 // explainHealth says what shows that an instance works.
-func (d *Draft) explainHealth(memo *DriverState) {
+func (d *Draft) explainHealth(state *DriverState) {
 	t := &d.Target
 	changed, silent := 0, 0
 	for n, i := range d.instances {
@@ -61,7 +61,7 @@ func (d *Draft) explainHealth(memo *DriverState) {
 		}
 	}
 	// A member of a Flexible set may have an extension that the model lacks.
-	ownReports := silent == 0 && len(d.instances) > 0 && !d.before.reports() && memo.Flexible
+	ownReports := silent == 0 && len(d.instances) > 0 && !d.before.reports() && state.Flexible
 	if d.after.reports() || ownReports {
 		t.Health = "each instance's Application Health extension"
 		return
@@ -74,9 +74,9 @@ func (d *Draft) explainHealth(memo *DriverState) {
 }
 
 // explainRollback says what a rollback could not undo.
-func (d *Draft) explainRollback(memo *DriverState) {
+func (d *Draft) explainRollback(state *DriverState) {
 	t := &d.Target
-	restores := d.version != "" || slices.ContainsFunc(memo.Changes, func(c field.Change) bool { return reachesMachines(c.Field) })
+	restores := d.version != "" || slices.ContainsFunc(state.Changes, func(c field.Change) bool { return reachesMachines(c.Field) })
 	for _, c := range d.changes {
 		row := Fields.Of(c)
 		_, referenced := field.VaultRef(c.From)
@@ -100,13 +100,13 @@ func (d *Draft) explainRollback(memo *DriverState) {
 			t.Irreversible = append(t.Irreversible, "Azure never returns the protected_settings of extension "+name+", so it cannot be put back as it was")
 		}
 	}
-	finishes := t.Action > field.None || memo.Former != nil && len(memo.Changes) == 0
+	finishes := t.Action > field.None || state.Former != nil && len(state.Changes) == 0
 	switch {
 	case d.in.Request.Action == request.Restore && finishes:
 		t.Irreversible = append(t.Irreversible, "what a restore puts back is not suspended again")
-	case finishes && !restores && memo.Rounds == nil:
+	case finishes && !restores && state.Rounds == nil:
 		t.Irreversible = append(t.Irreversible, "the model was written before this rollout, so its previous values are unknown")
-	case len(t.Inherited) > 0 && len(memo.Changes) == len(d.changes):
+	case len(t.Inherited) > 0 && len(state.Changes) == len(d.changes):
 		t.Note("A rollback restores the changed fields; instances keep what they inherit.")
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 // Altered says how the model differs from the one that the run may roll, or nil.
 func (m *DriverState) Altered(run *scheduler.Run, model Model) *plan.Reason {
-	s := survey{DriverState: m, run: run}
+	s := observer{DriverState: m, run: run}
 	if intruder := model.Note().Intrudes(run.Target.Name, m.authors()...); intruder != nil && run.Direction == scheduler.Forward && !m.ExternallyManaged {
 		return intruder
 	}
@@ -61,19 +61,19 @@ func changedByOther(run *scheduler.Run, how string) *plan.Reason {
 func (m *DriverState) Suspect(run *scheduler.Run, instances []*Instance) bool {
 	return slices.ContainsFunc(instances, func(i *Instance) bool {
 		known := m.Members[i.ID]
-		return known != nil && known.Current == run.Direction && !known.Level && i.stale
+		return known != nil && known.Current == run.Direction && !known.UpToDate && i.stale
 	})
 }
 
 // unsure reports whether a model that is read late could still explain why
 // instances are out of date again.
-func (s survey) unsure() bool {
+func (s observer) unsure() bool {
 	return !s.UndetectedChange && s.run.Direction != scheduler.Stop && s.Now.Sub(s.Suspected) < scheduler.ReadsLag
 }
 
 // conflict also catches a change that the model's document does not show, such
 // as to custom data, by the instances that it puts out of date.
-func (s survey) conflict() *plan.Reason {
+func (s observer) conflict() *plan.Reason {
 	if s.Model != nil {
 		if altered := s.Altered(s.run, s.Model); altered != nil {
 			return altered
@@ -95,7 +95,7 @@ func (s survey) conflict() *plan.Reason {
 		s.UndetectedChange = s.UndetectedChange || s.Explained == 0
 		for _, i := range s.Instances {
 			if m := s.Members[i.ID]; m.Current == s.run.Direction && i.stale {
-				m.Level = true
+				m.UpToDate = true
 			}
 		}
 	}

@@ -27,8 +27,8 @@ type Instance struct {
 	userData string
 }
 
-// A Sight is one look at a set.
-type Sight struct {
+// An Observation is one look at a set.
+type Observation struct {
 	// Model is nil after a glance.
 	Model Model
 	// Upgrade is Azure's latest rolling upgrade, if the set has any.
@@ -42,8 +42,8 @@ type Sight struct {
 	Now time.Time
 }
 
-// See takes a listing with instance views, and puts it in the order of the IDs.
-func (s *Sight) See(docs []gjson.Result) {
+// SetListing takes a listing with instance views, and puts it in the order of the IDs.
+func (s *Observation) SetListing(docs []gjson.Result) {
 	s.Instances, s.Listed = make([]*Instance, 0, len(docs)), len(docs)
 	for _, doc := range docs {
 		switch i := parseInstance(doc); {
@@ -60,7 +60,7 @@ func (s *Sight) See(docs []gjson.Result) {
 }
 
 // Lacks reports whether the listing lacks an instance that the run saw last time.
-func (s *Sight) Lacks(run *scheduler.Run) bool {
+func (s *Observation) Lacks(run *scheduler.Run) bool {
 	listed := make(map[string]bool, len(s.Instances))
 	for _, id := range slices.Concat(ids(s.Instances, all), s.Leaving) {
 		listed[id] = true
@@ -79,8 +79,8 @@ func (m Model) short(listed int) bool {
 
 // ParseInstances reads a listing, leaving out instances that are being deleted or on standby.
 func ParseInstances(docs []gjson.Result) []*Instance {
-	var s Sight
-	s.See(docs)
+	var s Observation
+	s.SetListing(docs)
 	return s.Instances
 }
 

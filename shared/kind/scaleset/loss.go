@@ -37,30 +37,30 @@ func (d *Draft) disksAtRisk(n int) int {
 
 // checkCount accounts for the instances that a lower count deletes, now or in the
 // rollback of a higher one.
-func (d *Draft) checkCount(memo *DriverState) {
+func (d *Draft) checkCount(state *DriverState) {
 	t, n := &d.Target, d.growth()
 	switch disks := d.disksAtRisk(max(n, -n)); {
 	case n < 0:
 		t.Remove(-n, "instance")
-		memo.Removes = -n
+		state.Removes = -n
 		if disks > 0 {
 			t.Destroy("the lower count", plan.Count(disks, "data disk")+" of those instances")
-			memo.ShrinkLast = t.Rolled() > field.None
+			state.ShrinkLast = t.Rolled() > field.None
 		}
-		if memo.ShrinkLast {
+		if state.ShrinkLast {
 			t.Note("The set shrinks once the roll has succeeded, so a bad release costs no data.")
 		}
 	case n > 0 && !t.Owner.Allows(field.Replace):
-		d.keepCount(memo, "the owner's tag azroll-max-disruption allows no instance to be deleted")
+		d.keepCount(state, "the owner's tag azroll-max-disruption allows no instance to be deleted")
 	case n > 0 && (disks > 0 || d.after.get(profile+".storageProfile.dataDisks.0").Exists()) && !t.MayDestroy():
-		d.keepCount(memo, "Azure would delete instances of its choice with their data disks, which takes max_disruption: replace")
+		d.keepCount(state, "Azure would delete instances of its choice with their data disks, which takes max_disruption: replace")
 	}
 }
 
 // keepCount leaves a higher count out of the rollback.
-func (d *Draft) keepCount(memo *DriverState, why string) {
-	memo.KeepsCount = true
-	if t := &d.Target; len(memo.Changes) == 1 {
+func (d *Draft) keepCount(state *DriverState, why string) {
+	state.KeepsCount = true
+	if t := &d.Target; len(state.Changes) == 1 {
 		t.Irreversible = append(t.Irreversible, "going back would lower the count, and "+why)
 	} else {
 		t.Note("A rollback leaves the count as it is, since %s.", why)

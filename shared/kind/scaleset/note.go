@@ -55,10 +55,10 @@ func (m *DriverState) notes() bool {
 }
 
 // suspended returns the settings that the run must switch on again: all that it
-// has switched off, but for one that the course itself leaves so.
-func (m *DriverState) suspended(course scheduler.Direction) []suspension {
+// has switched off, but for one that the direction itself leaves so.
+func (m *DriverState) suspended(direction scheduler.Direction) []suspension {
 	return slices.DeleteFunc(slices.Clone(suspensions), func(s suspension) bool {
-		return !slices.Contains(m.Suspended, s.path) || slices.ContainsFunc(m.heading(course), func(c field.Change) bool {
+		return !slices.Contains(m.Suspended, s.path) || slices.ContainsFunc(m.changesFor(direction), func(c field.Change) bool {
 			return Fields.Must(c.Field).Path == s.path && !gjson.ParseBytes(c.To).Bool()
 		})
 	})
@@ -66,13 +66,13 @@ func (m *DriverState) suspended(course scheduler.Direction) []suspension {
 
 // suspends reports whether a stage's write switches the suspensions off.
 // They may have been restored along with the removal of the note.
-func (s survey) suspends(stage string, model Model) bool {
+func (s observer) suspends(stage string, model Model) bool {
 	erased := stage == scheduler.NoteStage && model.Note() == nil && !s.run.Stage(s.run.Direction, stageRoll).Over()
 	return (stage == stageWrite || stage == stageSurge || erased) && s.rolls()
 }
 
-// rolls reports whether the course changes instances, which the rollback of nothing does not.
-func (s survey) rolls() bool {
+// rolls reports whether the direction changes instances, which the rollback of nothing does not.
+func (s observer) rolls() bool {
 	forward := s.run.Direction == scheduler.Forward
 	return forward || s.run.Direction == scheduler.Back && (s.run.Follows || s.wrote(scheduler.Forward) || s.run.Stage(scheduler.Forward, stageRoll) != nil)
 }
@@ -88,7 +88,7 @@ func (m *DriverState) noteAfter(run *scheduler.Run, stage string, model Model) p
 		note.Spares = a.Spares
 	}
 	for _, s := range m.suspended(run.Direction) {
-		if (survey{DriverState: m, run: run}).suspends(stage, model) || stage != s.stage() && !model.get(s.path).Bool() {
+		if (observer{DriverState: m, run: run}).suspends(stage, model) || stage != s.stage() && !model.get(s.path).Bool() {
 			note.Suspended = append(note.Suspended, s.key)
 		}
 	}
@@ -96,10 +96,10 @@ func (m *DriverState) noteAfter(run *scheduler.Run, stage string, model Model) p
 }
 
 // updateNote keeps track of the spares and the power states that the note must name.
-func (s survey) updateNote() {
+func (s observer) updateNote() {
 	note, a := &s.Undo, s.Adding
 	switch added := ids(s.Instances, s.removable); {
-	case len(added) > 0 && a.Count == 0: // An earlier course added them, or an earlier run.
+	case len(added) > 0 && a.Count == 0: // An earlier direction added them, or an earlier run.
 		if note.Spares.Count == 0 && s.Former != nil {
 			note.Spares = s.Former.Spares
 		}
@@ -128,7 +128,7 @@ func (s survey) updateNote() {
 }
 
 // removable reports whether the run has added an instance, and would delete it if it ended now.
-func (s survey) removable(i *Instance) bool {
+func (s observer) removable(i *Instance) bool {
 	addedBy := s.Members[i.ID].AddedBy
 	return addedBy == stageSurge || slices.ContainsFunc(s.roundNames(), func(round roundName) bool {
 		return round.add == addedBy && !s.run.Stage(scheduler.Forward, round.retire).Over()
@@ -137,7 +137,7 @@ func (s survey) removable(i *Instance) bool {
 
 // renote returns the call that puts back a note which someone has erased, or nil.
 // Between two stages of machines, the next write does that.
-func (s survey) renote() *scheduler.Unit {
+func (s observer) renote() *scheduler.Unit {
 	current := s.run.Current()
 	if s.Model == nil || s.Model.busy() || current == nil || !current.Machines || s.Unwritten(s.run, scheduler.NoteStage, s.Model).Empty() {
 		return nil
@@ -147,7 +147,7 @@ func (s survey) renote() *scheduler.Unit {
 
 // restoreStages switch each suspension on by itself, so that one which Azure
 // refuses does not keep the others off, and then take what is left of the note away.
-func (s survey) restoreStages() []scheduler.Stage {
+func (s observer) restoreStages() []scheduler.Stage {
 	var stages []scheduler.Stage
 	for _, suspension := range s.suspended(s.run.Direction) {
 		stages = append(stages, s.modelStage(suspension.stage()))

@@ -40,10 +40,10 @@ func restores(stage string) bool {
 
 // Unwritten returns what a stage has yet to write to the model.
 func (m *DriverState) Unwritten(run *scheduler.Run, stage string, model Model) Write {
-	s := survey{DriverState: m, run: run}
+	s := observer{DriverState: m, run: run}
 	var w Write
-	for _, c := range m.heading(run.Direction) {
-		if m.homeOf(c, run.Direction) == stage && s.needsWriting(c, model) {
+	for _, c := range m.changesFor(run.Direction) {
+		if m.writingStage(c, run.Direction) == stage && s.needsWriting(c, model) {
 			w.Changes = append(w.Changes, c)
 		}
 	}
@@ -70,10 +70,10 @@ func (m *DriverState) Unwritten(run *scheduler.Run, stage string, model Model) W
 	return w
 }
 
-// homeOf names the stage that writes a change.
-func (m *DriverState) homeOf(c field.Change, course scheduler.Direction) string {
+// writingStage names the stage that writes a change.
+func (m *DriverState) writingStage(c field.Change, direction scheduler.Direction) string {
 	switch {
-	case c.Field != capacity || course != scheduler.Forward:
+	case c.Field != capacity || direction != scheduler.Forward:
 	case m.GrowLast:
 		return stageGrow
 	case m.ShrinkLast:
@@ -100,7 +100,7 @@ func (m *DriverState) noteTags(run *scheduler.Run, stage string, model Model) []
 	})
 }
 
-func (s survey) needsWriting(c field.Change, model Model) bool {
+func (s observer) needsWriting(c field.Change, model Model) bool {
 	switch inherited := slices.Contains(s.Inherited, c.Label()); {
 	case s.run.Direction != scheduler.Back && isSecret(c.Field):
 		return !inherited && !field.IsNull(c.To) && !Fields.Shows(c, model)

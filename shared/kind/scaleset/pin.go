@@ -20,19 +20,19 @@ const (
 // pin makes a rollback name the image version that the instances ran, where the
 // model follows latest. To go back to latest would have a scale-out boot the
 // release that has just been rolled back.
-func (d *Draft) pin(memo *DriverState) {
+func (d *Draft) pin(state *DriverState) {
 	before, after := d.before.image(), d.after.image()
 	release := d.version
 	if !after.Floats() {
 		release = after.Version
 	}
-	worked := d.workingVersion(memo, release)
-	inherited := slices.ContainsFunc(memo.Inherited, func(label string) bool { return label == imageVersion || label == imageID })
-	if !before.Floats() || before.Line() != after.Line() || release == "" || worked == "" || inherited || memo.ExternallyManaged || !memo.Roll {
+	worked := d.workingVersion(state, release)
+	inherited := slices.ContainsFunc(state.Inherited, func(label string) bool { return label == imageVersion || label == imageID })
+	if !before.Floats() || before.Line() != after.Line() || release == "" || worked == "" || inherited || state.ExternallyManaged || !state.Roll {
 		return
 	}
 	if d.before.get(osUpgrades.path).Bool() {
-		memo.Unpinned = true
+		state.Unpinned = true
 		return
 	}
 	pin := field.Change{Field: imageVersion, From: field.Quote(worked)}
@@ -40,20 +40,20 @@ func (d *Draft) pin(memo *DriverState) {
 		pin = field.Change{Field: imageID, From: field.Quote(before.ID + "/versions/" + worked)}
 	}
 	pin.To = Fields.Must(pin.Field).Read(d.after)
-	memo.Changes = slices.DeleteFunc(slices.Clone(memo.Changes), func(c field.Change) bool { return c.Field == pin.Field })
-	memo.Changes = append(memo.Changes, pin)
-	memo.Pins = true
+	state.Changes = slices.DeleteFunc(slices.Clone(state.Changes), func(c field.Change) bool { return c.Field == pin.Field })
+	state.Changes = append(state.Changes, pin)
+	state.Pins = true
 	if tags := d.after.Tags(); len(tags.Map()) <= roomForPin && !plan.Tag(d.before.Tags(), pinnedTag).Exists() {
-		memo.Changes = append(memo.Changes, field.Change{Field: tagsField, Key: pinnedTag, From: field.Quote(worked), To: []byte("null")})
+		state.Changes = append(state.Changes, field.Change{Field: tagsField, Key: pinnedTag, From: field.Quote(worked), To: []byte("null")})
 	}
 	d.Target.Note("A rollback pins the model to the image version %s, so that new instances do not get the latest one.", worked)
 }
 
 // workingVersion is the version other than the release's that most healthy instances run, or "".
-func (d *Draft) workingVersion(memo *DriverState, release string) string {
+func (d *Draft) workingVersion(state *DriverState, release string) string {
 	count, most := map[string]int{}, 0
 	for _, i := range d.instances {
-		healthy := !memo.Members[i.ID].Broken && !i.view.Stopped()
+		healthy := !state.Members[i.ID].Broken && !i.view.Stopped()
 		if version := i.image.OnDisk(); healthy && version != "" && version != release && i.image.Line() == d.before.image().Line() {
 			count[version]++
 			most = max(most, count[version])
@@ -84,7 +84,7 @@ func (d *Draft) unpin() []field.Setting {
 }
 
 // pinned says what a scale-out boots after the rollback of a model that followed latest.
-func (s survey) pinned() []string {
+func (s observer) pinned() []string {
 	switch {
 	case s.Pins:
 		return []string{"The model now names the image version " + s.Back.Version + ", so that new instances get it. The next request without set, or with the version latest, follows latest again."}

@@ -22,10 +22,10 @@ var usualTime = map[field.Action]time.Duration{
 // Place works out the least action for each instance.
 func (d *Draft) Place() error {
 	t := &d.Target
-	known := d.ledger.Secrets
+	known := d.status.Secrets
 	// The last secret that azroll wrote says nothing once someone else may have
 	// written one, which is how an instance comes to lag for no visible reason.
-	doubtsSecrets := d.sets(isSecret) && !d.in.Audit && slices.ContainsFunc(d.instances, d.mysterious)
+	doubtsSecrets := d.sets(isSecret) && !d.in.Audit && slices.ContainsFunc(d.instances, d.lagsInvisibly)
 	if doubtsSecrets {
 		known = nil
 	}
@@ -35,36 +35,36 @@ func (d *Draft) Place() error {
 			return err
 		}
 	}
-	memo, retirees, running := d.newMemo(), d.retirees(), 0
+	state, retirees, running := d.newDriverState(), d.retirees(), 0
 	for _, i := range d.instances {
 		if slices.Contains(retirees, i) {
-			memo.Members[i.ID] = &member{Retires: true}
+			state.Members[i.ID] = &member{Retires: true}
 			t.Add(plan.Machine{ID: i.ID, Zone: i.Zone, Action: field.Replace, Why: "rebalance_zones"})
 		} else {
-			memo.Members[i.ID] = d.place(i, memo)
+			state.Members[i.ID] = d.place(i, state)
 		}
 		if !i.view.Stopped() {
 			running++
 		}
 	}
-	if err := d.inherit(memo); err != nil {
+	if err := d.inherit(state); err != nil {
 		return err
 	}
-	d.findCanaries(memo)
-	d.pin(memo)
-	d.aim(memo)
+	d.findCanaries(state)
+	d.pin(state)
+	d.setGoals(state)
 	t.Imply(field.Reimage)
 	if d.in.Request.RebalanceZones {
 		t.Imply(field.Replace)
 	}
 	t.Budget(running)
 	d.checkMode(running)
-	d.takeOver(memo)
-	d.makeRoom(memo, retirees, running)
-	d.suspend(memo)
-	d.explain(memo)
-	d.checkCount(memo)
-	if d.memo = memo; d.in.Audit {
+	d.takeOver(state)
+	d.makeRoom(state, retirees, running)
+	d.suspend(state)
+	d.explain(state)
+	d.checkCount(state)
+	if d.state = state; d.in.Audit {
 		d.audit()
 	}
 	return nil
@@ -73,7 +73,7 @@ func (d *Draft) Place() error {
 // Finish completes the plan. pins are those of the request's secrets.
 func (d *Draft) Finish(pins []plan.Pin) plan.Result {
 	t := &d.Target
-	if d.memo == nil {
+	if d.state == nil {
 		return plan.Result{Target: *t}
 	}
 	const write, scaleOut, scaleIn = 10 * time.Second, 3 * time.Minute, 45 * time.Second
@@ -81,7 +81,7 @@ func (d *Draft) Finish(pins []plan.Pin) plan.Result {
 	if d.growth() > 0 {
 		overhead += scaleOut
 	}
-	if d.memo.Surge > 0 {
+	if d.state.Surge > 0 {
 		overhead += scaleOut + scaleIn
 	}
 	if t.Removes > 0 {
@@ -101,22 +101,22 @@ func (d *Draft) Finish(pins []plan.Pin) plan.Result {
 		t.Seal(d.changes, pins)
 	}
 	return plan.Result{
-		Target: *t, Pins: pins, DriverState: scheduler.WriteDriverState(d.memo), Release: d.release(), Busy: d.busy(),
+		Target: *t, Pins: pins, DriverState: scheduler.WriteDriverState(d.state), Release: d.release(), Busy: d.busy(),
 		Note: d.left.note, Fixed: d.fixed, Secretive: d.secretive(),
 	}
 }
 
 // secretive reports whether the instances are given secrets, as far as anything shows.
 func (d *Draft) secretive() bool {
-	return d.sets(isSecret) || len(d.ledger.Secrets) > 0 || d.mark != "" && d.mark != "none" ||
+	return d.sets(isSecret) || len(d.status.Secrets) > 0 || d.mark != "" && d.mark != "none" ||
 		machine.MayHoldSecrets(d.before.get(extensions)) || machine.MayHoldSecrets(d.after.get(extensions))
 }
 
-func (d *Draft) newMemo() *DriverState {
+func (d *Draft) newDriverState() *DriverState {
 	m := &DriverState{
 		Rollout: d.in.Request.Name, HashVersion: plan.HashVersion,
-		Identity: d.before.identity(), Changes: d.changes, Secrets: d.ledger.Secrets, Whole: d.before.whole(),
-		Flexible: d.before.Flexible(), Mode: d.before.mode(), Mark: cmp.Or(d.mark, d.ledger.Mark), ExternallyManaged: d.Target.Owner.KeepsModel,
+		Identity: d.before.identity(), Changes: d.changes, Secrets: d.status.Secrets, Whole: d.before.whole(),
+		Flexible: d.before.Flexible(), Mode: d.before.mode(), Mark: cmp.Or(d.mark, d.status.Mark), ExternallyManaged: d.Target.Owner.KeepsModel,
 		Roll:    d.in.Request.Roll && (d.reaches() || d.growth() > 0 || d.in.Request.RebalanceZones),
 		Agent:   machine.HasAgent(d.after.get(profile + ".osProfile")),
 		Members: map[string]*member{},
@@ -130,32 +130,32 @@ func (d *Draft) newMemo() *DriverState {
 		m.Needs, m.Deallocate = max(m.Needs, d.actionOf(c)), m.Deallocate || row.Deallocate
 		hasNew, visible := Fields.OnMachine(setting(c), sample)
 		hasOld, _ := Fields.OnMachine(setting(c.Inverse()), sample)
-		name := debtFor(c)
+		name := pendingName(c)
 		if slices.ContainsFunc(d.changes, rebootsByItself) {
 			name = strings.TrimSuffix(name, byRestart)
 		}
-		unseen := (!visible || hasNew && hasOld) && c.Field != userData || owed([]string{name}) > field.Update
-		if unseen && row.Action > field.None && !isImage(c.Field) && !slices.Contains(m.Gains, name) {
-			m.Gains = append(m.Gains, name)
+		unseen := (!visible || hasNew && hasOld) && c.Field != userData || actionFor([]string{name}) > field.Update
+		if unseen && row.Action > field.None && !isImage(c.Field) && !slices.Contains(m.NewPending, name) {
+			m.NewPending = append(m.NewPending, name)
 		}
 	}
 	// Only the exact version shows which image a disk was made from.
 	before, after := d.before.image(), d.after.image()
 	version := cmp.Or(d.version, after.Version)
 	if before.Line() != after.Line() && (version == "" || slices.ContainsFunc(d.instances, func(i *Instance) bool { return i.image.OnDisk() == version })) {
-		m.Gains = append(m.Gains, imageGain)
+		m.NewPending = append(m.NewPending, pendingImage)
 	}
 	return m
 }
 
 // place decides what one instance needs, and adds it to the plan.
-func (d *Draft) place(i *Instance, memo *DriverState) *member {
+func (d *Draft) place(i *Instance, state *DriverState) *member {
 	var u scheduler.Unit
-	i.view.Judge(&u, machine.Standard{Reports: i.reports, Agent: memo.Agent})
-	m := &member{Version: i.image.OnDisk(), Level: d.level(i), Broken: u.Health == scheduler.Unhealthy, UserData: i.userData, Owes: d.owes(i), Deallocate: memo.Deallocate}
+	i.view.Judge(&u, machine.Standard{Reports: i.reports, Agent: state.Agent})
+	m := &member{Version: i.image.OnDisk(), UpToDate: d.upToDate(i), Broken: u.Health == scheduler.Unhealthy, UserData: i.userData, Pending: d.pending(i), Deallocate: state.Deallocate}
 	if m.UserData == "" && d.changed(is(userData)) {
 		m.UserData = "unread"
-		if m.Level {
+		if m.UpToDate {
 			m.UserData = userDataDigest(Fields.Must(userData).Read(d.before))
 		}
 	}
@@ -168,23 +168,23 @@ func (d *Draft) place(i *Instance, memo *DriverState) *member {
 		}
 	}
 	if d.reaches() {
-		m.Gains = memo.Gains
+		m.NewPending = state.NewPending
 		for _, c := range d.changes {
 			if reachesMachines(c.Field) {
 				need(c.Field, d.cost(i, c, m), true)
 			}
 		}
 		for _, c := range d.inherits(i, m) {
-			need(c.Field, c.Action, i.stale || memo.Flexible || c.Action < field.Reimage)
+			need(c.Field, c.Action, i.stale || state.Flexible || c.Action < field.Reimage)
 		}
 		if d.version != "" && d.version != i.image.OnDisk() {
-			need("the latest image", field.Reimage, !m.Level)
+			need("the latest image", field.Reimage, !m.UpToDate)
 		}
-		if (d.bare() || d.in.Audit) && d.mysterious(i) {
+		if (d.bare() || d.in.Audit) && d.lagsInvisibly(i) {
 			if stated := d.Target.Strategy.MaxDisruption; d.sameCustomData() || d.changed(isImage) && !d.in.Audit {
 				need("the model", field.Update, true)
 			} else if stated != nil && *stated >= field.Reimage && !d.in.Audit {
-				m.Owes = append(m.Owes, customData)
+				m.Pending = append(m.Pending, customData)
 				need("a change that Azure does not show", field.Reimage, true)
 			} else {
 				m.Skip = "it lags its model for no visible reason, which may be custom data; state max_disruption: reimage to deliver it"
@@ -208,9 +208,9 @@ func (d *Draft) cost(i *Instance, c field.Change, m *member) field.Action {
 	after := d.after.image()
 	has, _ := Fields.OnMachine(setting(c), []byte(i.doc))
 	if isImage(c.Field) {
-		has = !slices.Contains(m.Gains, imageGain) && after.Line() == i.image.Line() && cmp.Or(d.version, after.Version) == m.Version
+		has = !slices.Contains(m.NewPending, pendingImage) && after.Line() == i.image.Line() && cmp.Or(d.version, after.Version) == m.Version
 	}
-	if has && c.Field != userData && !slices.Contains(m.Gains, debtFor(c)) {
+	if has && c.Field != userData && !slices.Contains(m.NewPending, pendingName(c)) {
 		return field.Update
 	}
 	return d.actionOf(c)
@@ -220,9 +220,9 @@ func (d *Draft) cost(i *Instance, c field.Change, m *member) field.Action {
 // and refuses the plan if that is more than the request let anyone expect.
 func (d *Draft) inherits(i *Instance, m *member) []plan.Change {
 	var lacks []plan.Change
-	for _, name := range m.Owes {
+	for _, name := range m.Pending {
 		if !d.changed(is(name)) {
-			lacks = append(lacks, plan.Change{Field: name, To: "(written earlier, not yet delivered)", Action: owed([]string{name})})
+			lacks = append(lacks, plan.Change{Field: name, To: "(written earlier, not yet delivered)", Action: actionFor([]string{name})})
 		}
 	}
 	for _, c := range d.lag(i) {
@@ -232,8 +232,8 @@ func (d *Draft) inherits(i *Instance, m *member) []plan.Change {
 		}
 		shown := showLag(c)
 		shown.Action = d.actionOf(c)
-		if !isImage(c.Field) && owed([]string{debtFor(c)}) > field.Update && !slices.Contains(m.Owes, debtFor(c)) {
-			m.Owes = append(m.Owes, debtFor(c))
+		if !isImage(c.Field) && actionFor([]string{pendingName(c)}) > field.Update && !slices.Contains(m.Pending, pendingName(c)) {
+			m.Pending = append(m.Pending, pendingName(c))
 		}
 		m.Deallocate = m.Deallocate || row.Deallocate
 		if lacks = append(lacks, shown); !slices.ContainsFunc(d.inherited, func(other field.Change) bool { return other.Label() == c.Label() }) {
@@ -256,22 +256,22 @@ func sameSubject(a, b field.Change) bool {
 	return strings.EqualFold(a.Key, b.Key) && (a.Field == b.Field || Fields.Must(a.Field).Child != "" && Fields.Must(b.Field).Child != "")
 }
 
-func (d *Draft) owes(i *Instance) []string {
+func (d *Draft) pending(i *Instance) []string {
 	var fields []string
 	if d.markChanged() {
 		fields = append(fields, customData)
 	}
-	for _, debt := range d.ledger.Pending {
-		if slices.Contains(debt.Machines, i.ID) && !slices.Contains(fields, debt.Field) {
-			fields = append(fields, debt.Field)
+	for _, pending := range d.status.Pending {
+		if slices.Contains(pending.Machines, i.ID) && !slices.Contains(fields, pending.Field) {
+			fields = append(fields, pending.Field)
 		}
 	}
 	return fields
 }
 
-// mysterious reports whether an instance lags its model for no visible reason.
-func (d *Draft) mysterious(i *Instance) bool {
-	return !d.level(i) && len(d.owes(i)) == 0 && len(d.lag(i)) == 0
+// lagsInvisibly reports whether an instance lags its model for no visible reason.
+func (d *Draft) lagsInvisibly(i *Instance) bool {
+	return !d.upToDate(i) && len(d.pending(i)) == 0 && len(d.lag(i)) == 0
 }
 
 // leftAlone says why an instance may not be given an action, or "".
@@ -287,19 +287,19 @@ func leftAlone(i *Instance, action field.Action) string {
 	return ""
 }
 
-// aim sets what instances must show going forward, and after a rollback.
-func (d *Draft) aim(memo *DriverState) {
+// setGoals sets what instances must show going forward, and after a rollback.
+func (d *Draft) setGoals(state *DriverState) {
 	var latest []field.Change
 	if d.version != "" {
 		latest = []field.Change{{Field: imageVersion}}
 	}
-	back := memo.heading(scheduler.Back)
+	back := state.changesFor(scheduler.Back)
 	original, _ := Fields.Apply(back, d.after) // The same paths have just been written.
-	memo.Forward = newGoal(d.after, slices.Concat(memo.Changes, d.inherited, latest))
-	memo.Back = newGoal(original, slices.Concat(back, latest))
-	memo.Forward.Version = cmp.Or(d.version, memo.Forward.Version)
-	memo.Guard = d.before.guard(memo.Changes)
-	memo.GrowLast = d.growth() > 0 && d.Target.Action > field.None
+	state.Forward = newGoal(d.after, slices.Concat(state.Changes, d.inherited, latest))
+	state.Back = newGoal(original, slices.Concat(back, latest))
+	state.Forward.Version = cmp.Or(d.version, state.Forward.Version)
+	state.Guard = d.before.guard(state.Changes)
+	state.GrowLast = d.growth() > 0 && d.Target.Action > field.None
 }
 
 // busy says who else is visibly changing the set. Scaling does not count.

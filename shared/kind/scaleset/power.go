@@ -10,11 +10,11 @@ import (
 var start = scheduler.Action{Verb: VerbStart, Cost: field.Restart}
 
 // leftOff reports whether an instance is not running, through the run's doing.
-func (s survey) leftOff(i *Instance) bool { return s.halted(i) && i.view.Power != "running" }
+func (s observer) leftOff(i *Instance) bool { return s.halted(i) && i.view.Power != "running" }
 
 // heldFailure returns how the update of a deallocated instance has failed, or "".
 // A pause would leave the instance off, so it is started before it fails.
-func (s survey) heldFailure(i *Instance) string {
+func (s observer) heldFailure(i *Instance) string {
 	p := s.progress(s.run.Direction, i)
 	if p.Phase != scheduler.Acting {
 		return ""
@@ -30,7 +30,7 @@ func (s survey) heldFailure(i *Instance) string {
 }
 
 // deallocating reports whether the run may be deallocating an instance, whatever Azure shows.
-func (s survey) deallocating(i *Instance) bool {
+func (s observer) deallocating(i *Instance) bool {
 	return slices.ContainsFunc(s.run.Ops, func(op *scheduler.Operation) bool {
 		return op.Action.Verb == VerbDeallocate && slices.Contains(op.Units, i.ID)
 	})
@@ -38,7 +38,7 @@ func (s survey) deallocating(i *Instance) bool {
 
 // halted reports whether the run may have deallocated an instance that has yet
 // to pass the gate again.
-func (s survey) halted(i *Instance) bool {
+func (s observer) halted(i *Instance) bool {
 	p := s.progress(scheduler.Back, i)
 	if p.Sent == 0 {
 		p = s.progress(scheduler.Forward, i)
@@ -47,8 +47,8 @@ func (s survey) halted(i *Instance) bool {
 	return (m.LeftOff || m.Deallocate && p.Sent > 0 && p.Was != scheduler.WasStopped) && p.Phase != scheduler.Done
 }
 
-// owesPower reports whether the roll has an instance off that it can start again.
-func (s survey) owesPower() bool {
+// mustStartInstances reports whether the roll has an instance off that it can start again.
+func (s observer) mustStartInstances() bool {
 	current := s.run.Current()
 	return current != nil && current.ID == stageRoll && slices.ContainsFunc(s.Instances, func(i *Instance) bool {
 		return s.deallocating(i) || s.leftOff(i) && current.Unit(i.ID).Phase == scheduler.Acting
@@ -56,7 +56,7 @@ func (s survey) owesPower() bool {
 }
 
 // startStage starts the instances that this run, or an earlier one, has left deallocated.
-func (s survey) startStage(name string) scheduler.Stage {
+func (s observer) startStage(name string) scheduler.Stage {
 	stage := scheduler.Stage{ID: name, Noun: "instance", Lenient: true, Gating: scheduler.Ungated}
 	for _, i := range s.Instances {
 		if s.halted(i) {

@@ -10,31 +10,31 @@ import (
 )
 
 // result says which instances are on which model, where that is not all of them.
-func (s survey) result() (*plan.Reason, []string) {
-	course := s.run.Direction
+func (s observer) result() (*plan.Reason, []string) {
+	direction := s.run.Direction
 	if s.Model == nil {
 		return nil, nil
 	}
-	if course == scheduler.Back {
+	if direction == scheduler.Back {
 		return nil, append(s.notUndone(), s.pinned()...)
 	}
-	if course == scheduler.Forward && s.Removes > 0 && s.run.Writes > 0 && s.run.Plan.Rolled() == field.None && !slices.ContainsFunc(s.Changes, func(c field.Change) bool { return reachesMachines(c.Field) }) {
+	if direction == scheduler.Forward && s.Removes > 0 && s.run.Writes > 0 && s.run.Plan.Rolled() == field.None && !slices.ContainsFunc(s.Changes, func(c field.Change) bool { return reachesMachines(c.Field) }) {
 		return plan.Because(plan.Done, "Azure deleted %s, leaving %d", plan.Count(s.Removes, "instance"), s.Model.capacity()), nil
 	}
-	if course == scheduler.Forward && s.Rounds != nil {
+	if direction == scheduler.Forward && s.Rounds != nil {
 		return plan.Because(plan.Done, "%s replaced, and the set is spread over %s", plan.Count(len(slices.Concat(s.Rounds...)), "instance"), plan.Name("zone", s.Model.zones())), nil
 	}
-	if course == scheduler.Forward && slices.ContainsFunc(s.Changes, func(c field.Change) bool { return c.Field == "zones" }) {
+	if direction == scheduler.Forward && slices.ContainsFunc(s.Changes, func(c field.Change) bool { return c.Field == "zones" }) {
 		return plan.Because(plan.Done, "the set now spans %s; existing instances have not moved, which rebalance_zones would do", plan.Name("zone", s.Model.zones())), nil
 	}
-	if course == scheduler.Forward && s.Roll {
+	if direction == scheduler.Forward && s.Roll {
 		return nil, nil
 	}
 	behind := ids(s.Instances, func(i *Instance) bool { return len(s.todo(scheduler.Forward, i)) > 0 })
 	switch {
-	case course == scheduler.Forward && len(behind) == 0:
+	case direction == scheduler.Forward && len(behind) == 0:
 		return nil, nil
-	case course == scheduler.Forward:
+	case direction == scheduler.Forward:
 		return plan.Because(plan.ModelOnly, "only the model was written, leaving %s behind", plan.Name("instance", behind)), nil
 	case s.run.Writes == 0:
 		return nil, []string{"Nothing was written."}
@@ -58,12 +58,12 @@ func (s survey) result() (*plan.Reason, []string) {
 }
 
 // notUndone says what a rollback has left as it is, or cannot bring back.
-func (s survey) notUndone() []string {
+func (s observer) notUndone() []string {
 	at := slices.IndexFunc(s.Changes, func(c field.Change) bool { return c.Field == capacity })
 	if at < 0 {
 		return nil
 	}
-	written := slices.Contains(s.Inherited, capacity) || s.onSet(scheduler.Forward, s.homeOf(s.Changes[at], scheduler.Forward)).Sent > 0
+	written := slices.Contains(s.Inherited, capacity) || s.onSet(scheduler.Forward, s.writingStage(s.Changes[at], scheduler.Forward)).Sent > 0
 	switch {
 	case written && s.KeepsCount:
 		return []string{fmt.Sprintf("The set keeps its %s, since a lower count would delete some without consent.", plan.Count(s.Model.capacity(), "instance"))}

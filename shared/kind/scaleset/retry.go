@@ -10,31 +10,31 @@ import (
 
 // inherit takes over what an earlier attempt wrote, so that a retry can still
 // be rolled back to where the rollout began.
-func (d *Draft) inherit(memo *DriverState) error {
+func (d *Draft) inherit(state *DriverState) error {
 	if d.in.Earlier == nil {
 		return nil
 	}
 	earlier, err := scheduler.ReadDriverState[DriverState](d.in.Earlier)
-	if err != nil || earlier.Identity != memo.Identity {
+	if err != nil || earlier.Identity != state.Identity {
 		return err
 	}
 	for _, c := range earlier.Changes {
 		again := slices.ContainsFunc(d.changes, func(own field.Change) bool { return own.Label() == c.Label() })
 		if !again && d.holds(c) {
-			memo.Changes = append(slices.Clip(memo.Changes), c)
-			memo.Inherited = append(memo.Inherited, c.Label())
-			memo.Pins = memo.Pins || earlier.Pins && isImage(c.Field)
+			state.Changes = append(slices.Clip(state.Changes), c)
+			state.Inherited = append(state.Inherited, c.Label())
+			state.Pins = state.Pins || earlier.Pins && isImage(c.Field)
 			if c.Field == capacity {
-				memo.KeepsCount, memo.Removes = earlier.KeepsCount, earlier.Removes
+				state.KeepsCount, state.Removes = earlier.KeepsCount, earlier.Removes
 			}
 		}
 	}
-	for id, m := range memo.Members {
+	for id, m := range state.Members {
 		was := earlier.Members[id]
 		tookImage := d.version != "" && d.version == m.Version
-		if was != nil && was.Took && (memo.Inherited != nil || tookImage) {
+		if was != nil && was.Took && (state.Inherited != nil || tookImage) {
 			m.Version, m.Broken, m.Took = was.Version, was.Broken, true
-			m.Gained = slices.Concat(was.Gains, was.Gained)
+			m.EarlierPending = slices.Concat(was.NewPending, was.EarlierPending)
 			m.Deallocate = m.Deallocate || was.Deallocate
 		}
 	}
@@ -46,22 +46,22 @@ func (d *Draft) holds(c field.Change) bool {
 	if !isSecret(c.Field) {
 		return Fields.Shows(c, d.before)
 	}
-	return len(Fields.Diff([]field.Setting{setting(c)}, d.before, d.ledger.Secrets)) == 0
+	return len(Fields.Diff([]field.Setting{setting(c)}, d.before, d.status.Secrets)) == 0
 }
 
 // findCanaries makes the canaries of the instances that took the release before
 // this run, unless one of them is healthy. A run whose state was lost would
 // otherwise try a bad release on one more instance.
-func (d *Draft) findCanaries(memo *DriverState) {
-	if !memo.Roll || d.Target.Action == field.None {
+func (d *Draft) findCanaries(state *DriverState) {
+	if !state.Roll || d.Target.Action == field.None {
 		return
 	}
-	if last := d.changedLast(); last != nil && len(memo.Gains) > 0 && memo.Members[last.ID].Broken {
-		memo.Members[last.ID].Canary = true // No read shows whether it has the release.
+	if last := d.changedLast(); last != nil && len(state.NewPending) > 0 && state.Members[last.ID].Broken {
+		state.Members[last.ID].Canary = true // No read shows whether it has the release.
 	}
 	var ahead []*member
 	for _, i := range d.instances {
-		m := memo.Members[i.ID]
+		m := state.Members[i.ID]
 		if !d.hasRelease(i, m) || m.Retires || m.Skip != "" || i.view.Stopped() {
 			continue
 		}

@@ -32,28 +32,28 @@ func (d *Draft) retirees() []*Instance {
 }
 
 // makeRoom plans the instances that the run adds: spares, and each round's replacements.
-func (d *Draft) makeRoom(memo *DriverState, retirees []*Instance, running int) {
+func (d *Draft) makeRoom(state *DriverState, retirees []*Instance, running int) {
 	t := &d.Target
 	surge := t.Strategy.MaxSurge.Of(running)
-	if slices.ContainsFunc(t.Machines, func(m plan.Machine) bool { return !m.Skipped && m.Action > field.None && !memo.Members[m.ID].Retires }) {
-		memo.Surge = surge
+	if slices.ContainsFunc(t.Machines, func(m plan.Machine) bool { return !m.Skipped && m.Action > field.None && !state.Members[m.ID].Retires }) {
+		state.Surge = surge
 	}
-	if kept := len(d.left.spares); kept > 0 && memo.Surge > 0 {
-		memo.Surge, t.MaxUnavailable = 0, t.MaxUnavailable+kept // They stand in for new ones.
+	if kept := len(d.left.spares); kept > 0 && state.Surge > 0 {
+		state.Surge, t.MaxUnavailable = 0, t.MaxUnavailable+kept // They stand in for new ones.
 	}
 	left := ids(retirees, all)
 	for batch := max(1, t.Strategy.Canary); len(left) > 0; batch = max(1, t.MaxUnavailable, surge) {
 		n := min(batch, len(left))
-		memo.Rounds, left = append(memo.Rounds, left[:n]), left[n:]
+		state.Rounds, left = append(state.Rounds, left[:n]), left[n:]
 		d.added = max(d.added, n)
 	}
-	if memo.Surge > 0 {
-		t.MaxUnavailable, d.spares = t.MaxUnavailable+memo.Surge, memo.Surge
-		t.Note("The set has %s for the length of the roll, made from the model as it is now.", plan.Count(memo.Surge, "spare instance"))
+	if state.Surge > 0 {
+		t.MaxUnavailable, d.spares = t.MaxUnavailable+state.Surge, state.Surge
+		t.Note("The set has %s for the length of the roll, made from the model as it is now.", plan.Count(state.Surge, "spare instance"))
 	}
-	if memo.Rounds != nil {
+	if state.Rounds != nil {
 		t.Irreversible = append(t.Irreversible, "an instance that has been replaced cannot be brought back")
-		t.Note("Rebalancing adds instances, waits until they are healthy, and then deletes as many, in %s.", plan.Count(len(memo.Rounds), "round"))
+		t.Note("Rebalancing adds instances, waits until they are healthy, and then deletes as many, in %s.", plan.Count(len(state.Rounds), "round"))
 	}
 	switch {
 	case !d.Adds():
@@ -61,7 +61,7 @@ func (d *Draft) makeRoom(memo *DriverState, retirees []*Instance, running int) {
 		t.Refuse(plan.OwnerLimit, "%s needs to change the capacity, and another tool owns the model of %s", d.adder(), d.name())
 	case d.growth() != 0:
 		t.Refuse(plan.InvalidRequest, "%s cannot go with a change of instances; make that in a request of its own", d.adder())
-	case d.after.get("properties.overprovision").Bool(), memo.Surge > 0 && d.before.get("properties.overprovision").Bool():
+	case d.after.get("properties.overprovision").Bool(), state.Surge > 0 && d.before.get("properties.overprovision").Bool():
 		t.Refuse(plan.Unsupported, "%s is refused while the set has overprovision on, which would hide which instances are azroll's; set overprovision: false first", d.adder())
 	}
 }
@@ -109,7 +109,7 @@ func (d *Draft) Demand() Demand {
 		}),
 		Rezone: d.changed(is("zones")),
 	}
-	if d.memo.ShrinkLast {
+	if d.state.ShrinkLast {
 		demand.Count = d.before.capacity()
 	}
 	for _, subnet := range demand.Profile.Get("networkProfile.networkInterfaceConfigurations." + ipConfigurations + `subnet.id|@flatten:{"deep":true}`).Array() {
@@ -133,15 +133,15 @@ func (d *Draft) Rights() []string {
 		}
 	}
 	takes := func(action field.Action) bool {
-		return slices.ContainsFunc(d.Target.Machines, func(m plan.Machine) bool { return !m.Skipped && m.Action >= action && !d.memo.Members[m.ID].Retires })
+		return slices.ContainsFunc(d.Target.Machines, func(m plan.Machine) bool { return !m.Skipped && m.Action >= action && !d.state.Members[m.ID].Retires })
 	}
 	extensions := extensionsIn(d.changes)
-	need(d.changed(func(name string) bool { return Fields.Must(name).Child == "" }) || d.Adds() || d.memo.notes(), "write")
+	need(d.changed(func(name string) bool { return Fields.Must(name).Child == "" }) || d.Adds() || d.state.notes(), "write")
 	need(extensions != nil, "extensions/write", "extensions/delete")
 	need(takes(field.Update), "manualUpgrade/action")
-	need(owed(d.memo.Gains) == field.Restart, "restart/action")
+	need(actionFor(d.state.NewPending) == field.Restart, "restart/action")
 	need(takes(field.Reimage), "reimage/action")
-	need(takes(field.Restart) && d.memo.Deallocate, "deallocate/action", "start/action")
+	need(takes(field.Restart) && d.state.Deallocate, "deallocate/action", "start/action")
 	need(d.left.off != nil, "start/action")
 	need(d.Adds() || d.left.spares != nil, "delete/action")
 	return rights

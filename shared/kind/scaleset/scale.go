@@ -17,8 +17,8 @@ const addedTag = "azroll-added"
 // An addition is a scale-out whose instances the run must be able to tell from
 // all others, since it may have to delete them again.
 type addition struct {
-	Course scheduler.Direction `json:"course"`
-	Stage  string              `json:"stage"`
+	Direction scheduler.Direction `json:"course"`
+	Stage     string              `json:"stage"`
 	// From is the capacity to which Count instances are added.
 	From  int `json:"from"`
 	Count int `json:"count"`
@@ -37,7 +37,7 @@ type addition struct {
 
 // writtenBy reports whether the scale-out is the write of a stage.
 func (a addition) writtenBy(run *scheduler.Run, stage string) bool {
-	return stage == a.Stage && run.Direction == a.Course && a.Count > 0
+	return stage == a.Stage && run.Direction == a.Direction && a.Count > 0
 }
 
 func (a addition) landed(model Model) bool {
@@ -51,14 +51,14 @@ func (m *DriverState) Unclaimed(instances []*Instance) bool {
 }
 
 // scaleStage adds instances to however many there are when its turn comes.
-func (s survey) scaleStage(name string, count int) scheduler.Stage {
-	course := s.run.Direction
-	// A course that begins anew has no record of the stage, and adds again.
-	landed := s.Adding.Course == course && s.Adding.Stage == name && s.Adding.Landed && s.run.Stage(course, name) != nil
+func (s observer) scaleStage(name string, count int) scheduler.Stage {
+	direction := s.run.Direction
+	// A direction that begins anew has no record of the stage, and adds again.
+	landed := s.Adding.Direction == direction && s.Adding.Stage == name && s.Adding.Landed && s.run.Stage(direction, name) != nil
 	sending := slices.ContainsFunc(s.run.Ops, func(op *scheduler.Operation) bool { return op.Stage == name })
-	if s.Model != nil && !s.run.Stage(course, name).Over() && !landed && !sending {
-		mark := plan.Digest([]string{string(course), name, s.Model.ETag()})
-		s.Adding = addition{Course: course, Stage: name, From: s.Model.capacity(), Count: count, Expected: count, Mark: mark}
+	if s.Model != nil && !s.run.Stage(direction, name).Over() && !landed && !sending {
+		mark := plan.Digest([]string{string(direction), name, s.Model.ETag()})
+		s.Adding = addition{Direction: direction, Stage: name, From: s.Model.capacity(), Count: count, Expected: count, Mark: mark}
 		s.Adding.Spares = plan.Spares{Count: count, Beside: len(s.Instances), Others: digestOf(s.Instances)}
 	}
 	if s.Adding.writtenBy(s.run, name) && !s.Adding.Landed {
@@ -69,7 +69,7 @@ func (s survey) scaleStage(name string, count int) scheduler.Stage {
 
 // early reports whether the listing has new instances for which the model, read
 // too soon after a scale-out that went unanswered, does not account.
-func (s survey) early() bool {
+func (s observer) modelLagsScaleOut() bool {
 	a := s.Adding
 	return s.Unclaimed(s.Instances) && !a.landed(s.Model) && s.Model.capacity() <= a.From &&
 		slices.ContainsFunc(s.run.Ops, func(op *scheduler.Operation) bool {
@@ -79,11 +79,11 @@ func (s survey) early() bool {
 
 // claim returns the stage that added the instances which have just appeared, if
 // they are provably its own.
-func (s survey) claim() string {
+func (s observer) claim() string {
 	a := &s.Adding
-	a.Landed = a.landed(s.Model) || !s.onSet(a.Course, a.Stage).Accepted.IsZero()
+	a.Landed = a.landed(s.Model) || !s.onSet(a.Direction, a.Stage).Accepted.IsZero()
 	appeared := len(ids(s.Instances, func(i *Instance) bool { return s.Members[i.ID] == nil }))
-	if appeared == 0 || a.Expected == 0 || !a.Landed || s.run.Stage(a.Course, a.Stage).Over() {
+	if appeared == 0 || a.Expected == 0 || !a.Landed || s.run.Stage(a.Direction, a.Stage).Over() {
 		return ""
 	}
 	if a.Crowded = a.Crowded || appeared > a.Expected; a.Crowded {
@@ -95,13 +95,13 @@ func (s survey) claim() string {
 
 // unproven reports whether instances that nothing proves to be the run's own
 // could be, since a scale-out of its own is still owed some.
-func (s survey) unproven() bool {
+func (s observer) unproven() bool {
 	a := s.Adding
-	return a.Expected > 0 && s.Model.capacity() > a.From && s.onSet(a.Course, a.Stage).Sent > 0 && !s.run.Stage(a.Course, a.Stage).Over()
+	return a.Expected > 0 && s.Model.capacity() > a.From && s.onSet(a.Direction, a.Stage).Sent > 0 && !s.run.Stage(a.Direction, a.Stage).Over()
 }
 
 // strays names the instances that the run may have added, but must leave.
-func (s survey) strays() []string {
+func (s observer) strays() []string {
 	left := ids(s.Instances, func(i *Instance) bool { return s.Members[i.ID].Unproven })
 	if len(left) == 0 {
 		return nil
@@ -110,18 +110,18 @@ func (s survey) strays() []string {
 }
 
 // sparesToGoBack is how many spares a rollback needs beyond those that it has.
-func (s survey) sparesToGoBack() int {
+func (s observer) sparesToGoBack() int {
 	if slices.ContainsFunc(s.Instances, s.spare) || !slices.ContainsFunc(s.Instances, func(i *Instance) bool { return s.Members[i.ID].Took }) {
 		return 0
 	}
 	return s.Surge
 }
 
-func (s survey) spare(i *Instance) bool { return s.Members[i.ID].AddedBy == stageSurge }
+func (s observer) spare(i *Instance) bool { return s.Members[i.ID].AddedBy == stageSurge }
 
 // recoverStage keeps a cancelled run's spares until the instances that it had
 // under way are back, or have had their time.
-func (s survey) recoverStage() scheduler.Stage {
+func (s observer) recoverStage() scheduler.Stage {
 	stage := scheduler.Stage{ID: stageRecover, Noun: "instance"}
 	if !slices.ContainsFunc(s.Instances, s.spare) {
 		return stage
@@ -140,7 +140,7 @@ func (s survey) recoverStage() scheduler.Stage {
 
 // unsurgeStage deletes the spares, and on the way out of a rebalancing the
 // instances that had not yet taken the place of others.
-func (s survey) unsurgeStage() scheduler.Stage {
+func (s observer) unsurgeStage() scheduler.Stage {
 	rounds := s.roundNames()
 	return s.deleteStage(stageUnsurge, func(_ string, m *member) bool {
 		round := slices.IndexFunc(rounds, func(r roundName) bool { return r.add == m.AddedBy })
@@ -148,7 +148,7 @@ func (s survey) unsurgeStage() scheduler.Stage {
 	})
 }
 
-func (s survey) deleteStage(name string, doomed func(id string, m *member) bool) scheduler.Stage {
+func (s observer) deleteStage(name string, doomed func(id string, m *member) bool) scheduler.Stage {
 	stage := scheduler.Stage{ID: name, Noun: "instance", Pauses: true}
 	remove := []scheduler.Action{{Verb: VerbDelete, Cost: field.Replace}}
 	for _, i := range s.Instances {
@@ -181,7 +181,7 @@ func (m *DriverState) roundNames() []roundName {
 
 // rebalanceStages replaces instances a round at a time, adding before it removes.
 // It describes only the next round, and reports whether more follows.
-func (s survey) rebalanceStages() (stages []scheduler.Stage, more bool) {
+func (s observer) rebalanceStages() (stages []scheduler.Stage, more bool) {
 	if s.Rounds == nil {
 		return nil, false
 	}
@@ -210,7 +210,7 @@ func (s survey) rebalanceStages() (stages []scheduler.Stage, more bool) {
 
 // newcomerStage judges the instances that a stage added, or with "" all those
 // that the roll never saw.
-func (s survey) newcomerStage(name, addedBy string) scheduler.Stage {
+func (s observer) newcomerStage(name, addedBy string) scheduler.Stage {
 	return s.machineStage(name, func(i *Instance) scheduler.Unit {
 		u := s.judged(i)
 		u.New = s.progress(scheduler.Forward, i).ID == "" && s.Members[i.ID].AddedBy == addedBy

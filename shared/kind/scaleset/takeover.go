@@ -103,33 +103,33 @@ func all(*Instance) bool { return true }
 func (l *leftovers) stopped(i *Instance) bool { return slices.Contains(l.off, i) }
 
 // takeOver makes the leftovers the run's own to put right.
-func (d *Draft) takeOver(memo *DriverState) {
+func (d *Draft) takeOver(state *DriverState) {
 	l, t := &d.left, &d.Target
 	if l.note == nil {
 		return
 	}
-	memo.Former = l.note
+	state.Former = l.note
 	for _, s := range l.suspended {
-		memo.Suspended = append(memo.Suspended, s.path)
+		state.Suspended = append(state.Suspended, s.path)
 		t.Restore(s.name)
 	}
 	for _, i := range l.spares {
-		memo.Members[i.ID] = &member{AddedBy: stageSurge, Version: i.image.OnDisk()}
+		state.Members[i.ID] = &member{AddedBy: stageSurge, Version: i.image.OnDisk()}
 	}
 	if l.spares != nil {
 		t.Restore("the count, by deleting the spare " + plan.Name("instance", ids(l.spares, all)))
 	}
 	for _, i := range l.unproven {
-		memo.Members[i.ID].Unproven = true
+		state.Members[i.ID].Unproven = true
 	}
 	for _, i := range l.off {
-		memo.Members[i.ID].LeftOff = true
+		state.Members[i.ID].LeftOff = true
 	}
 	if l.off != nil {
-		memo.Undo.Since = l.note.Since
+		state.Undo.Since = l.note.Since
 		t.Restore("the power of " + plan.Name("instance", ids(l.off, all)))
 	}
-	unhealthy := ids(d.instances, func(i *Instance) bool { return memo.Members[i.ID].Broken })
+	unhealthy := ids(d.instances, func(i *Instance) bool { return state.Members[i.ID].Broken })
 	if d.in.Request.Action == request.Restore && unhealthy != nil {
 		t.Note("Unhealthy now: %s. The model keeps what %s wrote, so a repair or a scale-out boots that. If it is a bad release, apply the previous values next.",
 			plan.Name("instance", unhealthy), l.note.Author())
@@ -140,28 +140,30 @@ func (d *Draft) takeOver(memo *DriverState) {
 }
 
 // suspend plans what is switched off for the length of the roll, and its note.
-func (d *Draft) suspend(memo *DriverState) {
+func (d *Draft) suspend(state *DriverState) {
 	t := &d.Target
 	for _, s := range suspensions {
 		switch {
 		case t.Action == field.None || !d.before.get(s.path).Bool():
 		case t.Owner.KeepsModel:
 			t.Note("The set has %s, which stay on, since another tool owns its model.", s.name)
-		case !slices.Contains(memo.Suspended, s.path):
-			memo.Suspended = append(memo.Suspended, s.path)
+		case !slices.Contains(state.Suspended, s.path):
+			state.Suspended = append(state.Suspended, s.path)
 			if d.after.get(s.path).Bool() {
 				t.Note("The set's %s are off during the roll, and on again however it ends.", s.name)
 			}
 		}
 	}
-	deallocates := func(m plan.Machine) bool { return !m.Skipped && m.Action > field.None && memo.Members[m.ID].Deallocate }
+	deallocates := func(m plan.Machine) bool {
+		return !m.Skipped && m.Action > field.None && state.Members[m.ID].Deallocate
+	}
 	if !t.Owner.KeepsModel && slices.ContainsFunc(t.Machines, deallocates) {
-		memo.Undo.Power = running
+		state.Undo.Power = running
 	}
 	switch {
 	case d.Adds():
 		t.CheckTagRoom(d.after.Tags(), plan.NoteTag, addedTag)
-	case memo.notes() && memo.Former == nil:
+	case state.notes() && state.Former == nil:
 		t.CheckTagRoom(d.after.Tags(), plan.NoteTag)
 	}
 }

@@ -10,19 +10,19 @@ import (
 )
 
 // unit describes one instance to the scheduler.
-func (s survey) unit(i *Instance) scheduler.Unit {
-	course, m := s.run.Direction, s.Members[i.ID]
+func (s observer) unit(i *Instance) scheduler.Unit {
+	direction, m := s.run.Direction, s.Members[i.ID]
 	u := s.judged(i)
-	if u.Spare = s.spare(i); u.Spare || m.Retires && course == scheduler.Forward {
+	if u.Spare = s.spare(i); u.Spare || m.Retires && direction == scheduler.Forward {
 		u.Excused = true
 		return u
 	}
-	u.Todo = s.todo(course, i)
-	u.New = m.Appeared == course || s.azureRolls() && m.Took || m.LeftOff && course == scheduler.Forward
-	u.Canary = m.Canary && course == scheduler.Forward
+	u.Todo = s.todo(direction, i)
+	u.New = m.Appeared == direction || s.azureRolls() && m.Took || m.LeftOff && direction == scheduler.Forward
+	u.Canary = m.Canary && direction == scheduler.Forward
 	// A rollback cannot be asked to heal what the release did not break.
 	brokenBefore := m.Broken || s.progress(scheduler.Forward, i).Was == scheduler.WasBroken
-	u.Excused = course == scheduler.Back && (brokenBefore || !m.Took && !u.New)
+	u.Excused = direction == scheduler.Back && (brokenBefore || !m.Took && !u.New)
 	cost := field.None
 	for _, action := range u.Todo {
 		cost = max(cost, action.Cost)
@@ -33,7 +33,7 @@ func (s survey) unit(i *Instance) scheduler.Unit {
 	case !u.Busy:
 		u.Skip = leftAlone(i, cost)
 	}
-	if course == scheduler.Forward {
+	if direction == scheduler.Forward {
 		u.Skip = cmp.Or(m.Skip, u.Skip)
 	}
 	switch u.Verdict = m.Failure; {
@@ -50,7 +50,7 @@ func (s survey) unit(i *Instance) scheduler.Unit {
 	return u
 }
 
-func (s survey) judged(i *Instance) scheduler.Unit {
+func (s observer) judged(i *Instance) scheduler.Unit {
 	u := scheduler.Unit{ID: i.ID, Zone: i.Zone}
 	p := s.progress(s.run.Direction, i)
 	hasModel := !i.stale && (!s.Flexible || p.Sent > 0 || s.Members[i.ID].Appeared != "") && !s.spare(i)
@@ -61,32 +61,32 @@ func (s survey) judged(i *Instance) scheduler.Unit {
 	return u
 }
 
-// workedOn reports whether an operation of the course has reached an instance. A
+// workedOn reports whether an operation of the direction has reached an instance. A
 // listing from before the model's write would also call it up to date.
-func (s survey) workedOn(course scheduler.Direction, i *Instance) bool {
-	p := s.progress(course, i)
+func (s observer) workedOn(direction scheduler.Direction, i *Instance) bool {
+	p := s.progress(direction, i)
 	return p.Sent > 0 && (len(p.Proven) > 0 || !i.view.ProvisionedAt.Equal(s.Members[i.ID].Provisioned))
 }
 
-// updated reports whether an instance is proven to have taken a course's model.
-func (s survey) updated(course scheduler.Direction, i *Instance) bool {
-	p := s.progress(course, i)
+// updated reports whether an instance is proven to have taken a direction's model.
+func (s observer) updated(direction scheduler.Direction, i *Instance) bool {
+	p := s.progress(direction, i)
 	// An update that ends in the failure that the instance had before has still applied.
-	return p.Proved(VerbUpdate) || !i.stale && !s.Flexible && (s.azureRolls() && s.written(course) || i.view.Provisioning == "failed" && p.Sent > 0)
+	return p.Proved(VerbUpdate) || !i.stale && !s.Flexible && (s.azureRolls() && s.written(direction) || i.view.Provisioning == "failed" && p.Sent > 0)
 }
 
-// todo returns the least that brings an instance to a course's goal: take the
+// todo returns the least that brings an instance to a direction's goal: take the
 // model, and then a reimage only if the disk is still wrong or one is owed.
-func (s survey) todo(course scheduler.Direction, i *Instance) []scheduler.Action {
-	m, p, g := s.Members[i.ID], s.progress(course, i), s.goal(course)
-	debt, takesModel := owed(m.Owes, m.Gains), m.Update
-	if course == scheduler.Back {
-		if debt = owed(m.Gains, m.Gained); m.Born == scheduler.Back {
-			debt = field.None
+func (s observer) todo(direction scheduler.Direction, i *Instance) []scheduler.Action {
+	m, p, g := s.Members[i.ID], s.progress(direction, i), s.goal(direction)
+	pending, takesModel := actionFor(m.Pending, m.NewPending), m.Update
+	if direction == scheduler.Back {
+		if pending = actionFor(m.NewPending, m.EarlierPending); m.Born == scheduler.Back {
+			pending = field.None
 		}
 		takesModel = slices.ContainsFunc(s.Changes, func(c field.Change) bool { return reachesMachines(c.Field) })
 	}
-	if course == scheduler.Back && !m.Took || course == scheduler.Forward && m.Needs == field.None && m.Born == "" {
+	if direction == scheduler.Back && !m.Took || direction == scheduler.Forward && m.Needs == field.None && m.Born == "" {
 		return nil
 	}
 	version := g.Version
@@ -94,24 +94,24 @@ func (s survey) todo(course scheduler.Direction, i *Instance) []scheduler.Action
 		version = m.Version // Going back, or reimaging for another cause: stay as it was.
 	}
 	wrongImage := g.Line != "" && (g.Line != i.image.Line() || version != "" && version != i.image.OnDisk())
-	reimages := debt >= field.Reimage && !p.Proved(VerbReimage)
-	stale := i.stale && m.Current != course || s.Flexible && g.Line != "" && (g.Line != i.image.Line() || g.Named != i.image.Version)
+	reimages := pending >= field.Reimage && !p.Proved(VerbReimage)
+	stale := i.stale && m.Current != direction || s.Flexible && g.Line != "" && (g.Line != i.image.Line() || g.Named != i.image.Version)
 
 	update := scheduler.Action{Verb: VerbUpdate, Cost: s.behind(g, i)}
 	switch {
-	case debt > field.None && takesModel && !s.updated(course, i):
+	case pending > field.None && takesModel && !s.updated(direction, i):
 		// A reimage that came before the update would deliver the old values.
 		update.Cost, update.Unobservable = max(update.Cost, field.Update), true
-	case takesModel && (stale || wrongImage && !s.workedOn(course, i) && m.Born != course && !s.azureRolls()),
+	case takesModel && (stale || wrongImage && !s.workedOn(direction, i) && m.Born != direction && !s.azureRolls()),
 		// Only another operation clears the failure that this run left.
-		course == scheduler.Back && i.view.Provisioning == "failed" && !m.Broken && !wrongImage && p.Sent == 0:
+		direction == scheduler.Back && i.view.Provisioning == "failed" && !m.Broken && !wrongImage && p.Sent == 0:
 		update.Cost = max(update.Cost, field.Update)
 	}
 	if update.Cost > field.None && wrongImage {
 		update.Cost = field.Reimage
 	}
 	todo := s.taking(update, i)
-	if debt == field.Restart && !p.Proved(VerbRestart) && !p.Proved(VerbReimage) && !wrongImage {
+	if pending == field.Restart && !p.Proved(VerbRestart) && !p.Proved(VerbReimage) && !wrongImage {
 		todo = append(todo, scheduler.Action{Verb: VerbRestart, Cost: field.Restart, Unobservable: true})
 	}
 	if wrongImage || reimages {
@@ -125,7 +125,7 @@ func (s survey) todo(course scheduler.Direction, i *Instance) []scheduler.Action
 }
 
 // taking returns an update with the deallocation and the start that it needs.
-func (s survey) taking(update scheduler.Action, i *Instance) []scheduler.Action {
+func (s observer) taking(update scheduler.Action, i *Instance) []scheduler.Action {
 	var todo []scheduler.Action
 	halts := update.Cost > field.None && s.Members[i.ID].Deallocate
 	if halts && i.view.Power != "deallocated" {
@@ -141,7 +141,7 @@ func (s survey) taking(update scheduler.Action, i *Instance) []scheduler.Action 
 }
 
 // behind is the action for the values that an instance does not show yet.
-func (s survey) behind(g goal, i *Instance) field.Action {
+func (s observer) behind(g goal, i *Instance) field.Action {
 	action := field.None
 	for _, want := range g.Values {
 		if has, visible := Fields.OnMachine(want, []byte(i.doc)); visible && !has {
@@ -157,13 +157,13 @@ func (s survey) behind(g goal, i *Instance) field.Action {
 	return action
 }
 
-func (s survey) sent(i *Instance) int {
+func (s observer) sent(i *Instance) int {
 	return s.progress(scheduler.Forward, i).Sent + s.progress(scheduler.Back, i).Sent
 }
 
 // Unread returns the instances whose user data must be read back.
 func (m *DriverState) Unread(run *scheduler.Run, instances []*Instance) []*Instance {
-	s, want := survey{DriverState: m, run: run}, m.goal(run.Direction).UserData
+	s, want := observer{DriverState: m, run: run}, m.goal(run.Direction).UserData
 	var unread []*Instance
 	for _, i := range instances {
 		known, phase := m.Members[i.ID], s.progress(run.Direction, i).Phase

@@ -28,7 +28,7 @@ func (w withdrawal) active() bool { return w.Verb != "" }
 func (w withdrawal) out() bool    { return w.Verb == verbWithdraw }
 
 // followWithdrawal learns from the run's operations before the scheduler drops them.
-func (s survey) followWithdrawal() {
+func (s observer) followWithdrawal() {
 	w, pending := &s.Withdrawal, false
 	for _, op := range s.run.Ops {
 		if op.Stage != scheduler.ModelStage || op.Status == scheduler.Rejected {
@@ -50,13 +50,13 @@ func (s survey) followWithdrawal() {
 
 // overlookWithdrawal has the roll go on measuring instances against the release,
 // where Azure now measures them against the previous values.
-func (s survey) overlookWithdrawal() {
+func (s observer) overlookWithdrawal() {
 	if !s.Withdrawal.active() || s.run.Direction != scheduler.Forward || s.Flexible {
 		return
 	}
 	for _, i := range s.Instances {
 		if m := s.Members[i.ID]; m.Current == scheduler.Forward {
-			m.Level = true
+			m.UpToDate = true
 		} else {
 			i.stale = true
 		}
@@ -64,7 +64,7 @@ func (s survey) overlookWithdrawal() {
 }
 
 // withdrawal tells the scheduler how to keep the release from a scale-out.
-func (s survey) withdrawal(w *scheduler.Work) {
+func (s observer) withdrawal(w *scheduler.Work) {
 	w.Withdrawn = s.Withdrawal.active()
 	if s.Model == nil {
 		return
@@ -81,7 +81,7 @@ func (s survey) withdrawal(w *scheduler.Work) {
 }
 
 // keepsRelease says why the release cannot be taken out of the model, or returns "".
-func (s survey) keepsRelease() string {
+func (s observer) keepsRelease() string {
 	switch {
 	case s.ExternallyManaged:
 		return "another tool owns the model"
@@ -98,7 +98,7 @@ func (s survey) keepsRelease() string {
 }
 
 // release names what the model has now.
-func (s survey) release() string {
+func (s observer) release() string {
 	if s.Forward.Line != "" && s.Forward.Version != "" {
 		return "the image version " + s.Forward.Version
 	}
@@ -106,7 +106,7 @@ func (s survey) release() string {
 }
 
 // nextRewrite returns the next write with a verb that the model needs, or nil.
-func (s survey) nextRewrite(verb string) *scheduler.Action {
+func (s observer) nextRewrite(verb string) *scheduler.Action {
 	phrase := "put the release back into the model of"
 	if verb == verbWithdraw {
 		phrase = "take the release out of the model of"
@@ -122,16 +122,16 @@ func (s survey) nextRewrite(verb string) *scheduler.Action {
 
 // WithdrawalWrite returns what an action of a withdrawal has yet to write to the model.
 func (m *DriverState) WithdrawalWrite(action scheduler.Action, model Model) Write {
-	course := scheduler.Forward
+	direction := scheduler.Forward
 	if action.Verb == verbWithdraw {
-		course = scheduler.Back
+		direction = scheduler.Back
 	}
 	proven := m.Withdrawal.Verb == action.Verb && slices.Contains(m.Withdrawal.Proven, action.Arg)
 	var w Write
 	if name, ok := strings.CutPrefix(action.Arg, stageExtension); ok {
 		w.Extension = name
 	}
-	for _, c := range m.heading(course) {
+	for _, c := range m.changesFor(direction) {
 		unwritten := Fields.Shows(c.Inverse(), model) && !Fields.Shows(c, model)
 		if isSecret(c.Field) {
 			unwritten = !proven && !field.IsNull(c.To)

@@ -35,20 +35,20 @@ const (
 	stageRestore   = "restoring what was suspended"
 )
 
-// A survey is one look at a set, beside what its run remembers.
-type survey struct {
+// An observer is one look at a set, beside what its run remembers.
+type observer struct {
 	*DriverState
-	Sight
+	Observation
 	run *scheduler.Run
 	// stalled is true while a conflict waits for the run to start what it has deallocated.
 	stalled bool
 }
 
-// Describe returns the work that remains on the run's course.
-func (m *DriverState) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
-	s := survey{DriverState: m, Sight: sight, run: run}
-	w := scheduler.Work{PartialRefresh: sight.Model == nil}
-	if !w.PartialRefresh && sight.Model.identity() != m.Identity {
+// Describe returns the work that remains on the run's direction.
+func (m *DriverState) Describe(run *scheduler.Run, observed Observation) scheduler.Work {
+	s := observer{DriverState: m, Observation: observed, run: run}
+	w := scheduler.Work{PartialRefresh: observed.Model == nil}
+	if !w.PartialRefresh && observed.Model.identity() != m.Identity {
 		w.Gone = plan.Because(plan.TargetNotFound, "%s was deleted and created anew", run.Target.Name)
 		return w
 	}
@@ -60,7 +60,7 @@ func (m *DriverState) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
 		w.Incomplete = plan.Because(plan.AzureUnavailable, "Azure lists %d of the %s of %s", s.Listed, plan.Count(s.Model.capacity(), "instance"), run.Target.Name)
 		return w
 	}
-	if s.early() {
+	if s.modelLagsScaleOut() {
 		w.Unsure = plan.Because(plan.Working, "waiting for the model of %s to account for its new instances", run.Target.Name)
 		w.TargetStatus, w.DriverState, w.ExternallyManaged = run.TargetStatus, run.DriverState, m.ExternallyManaged
 		return w
@@ -70,7 +70,7 @@ func (m *DriverState) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
 	s.overlookWithdrawal()
 	w.Conflict, w.ExternallyManaged = s.conflict(), m.ExternallyManaged
 	// A pause or a new plan would leave those instances off.
-	if s.stalled = w.Conflict != nil && s.owesPower(); s.stalled {
+	if s.stalled = w.Conflict != nil && s.mustStartInstances(); s.stalled {
 		w.Conflict = nil
 	} else if w.Conflict == nil && s.unsure() {
 		w.Unsure = plan.Because(plan.TargetBusy, "instances of %s are out of date again, and Azure does not yet show why", run.Target.Name)
@@ -89,13 +89,13 @@ func (m *DriverState) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
 	}
 	w.Result, w.Notes = s.result()
 	w.Notes = append(w.Notes, s.strays()...)
-	w.TargetStatus, w.DriverState = s.ledger(), scheduler.WriteDriverState(m)
+	w.TargetStatus, w.DriverState = s.targetStatus(), scheduler.WriteDriverState(m)
 	return w
 }
 
-// stages lists a course. Spares are always made from the proven model: before
+// stages lists a direction. Spares are always made from the proven model: before
 // the write going forward, and after it going back.
-func (s survey) stages() (stages []scheduler.Stage, more bool) {
+func (s observer) stages() (stages []scheduler.Stage, more bool) {
 	if s.run.Direction == scheduler.Stop {
 		return []scheduler.Stage{s.startStage(stageStart), s.recoverStage(), s.unsurgeStage()}, false
 	}
@@ -145,7 +145,7 @@ func (s survey) stages() (stages []scheduler.Stage, more bool) {
 }
 
 // evidence gives the scheduler every instance, to judge the release by.
-func (s survey) evidence(w *scheduler.Work) {
+func (s observer) evidence(w *scheduler.Work) {
 	w.Proves, w.Noun = s.Roll, "instance"
 	if !s.Roll {
 		return
@@ -162,7 +162,7 @@ func (s survey) evidence(w *scheduler.Work) {
 
 // rollStage is open again for the instances that were made while the release was
 // out of the model.
-func (s survey) rollStage() scheduler.Stage {
+func (s observer) rollStage() scheduler.Stage {
 	stage := s.machineStage(stageRoll, s.unit)
 	stage.Judged = true
 	missed := func(i *Instance) bool { return s.Members[i.ID].Missed && s.progress(scheduler.Forward, i).ID == "" }
@@ -175,7 +175,7 @@ func (s survey) rollStage() scheduler.Stage {
 	return stage
 }
 
-func (s survey) machineStage(name string, unit func(*Instance) scheduler.Unit) scheduler.Stage {
+func (s observer) machineStage(name string, unit func(*Instance) scheduler.Unit) scheduler.Stage {
 	stage := scheduler.Stage{ID: name, Noun: "instance", Machines: true}
 	if !s.run.Stage(s.run.Direction, name).Over() {
 		stage.Units = make([]scheduler.Unit, len(s.Instances))
@@ -186,6 +186,6 @@ func (s survey) machineStage(name string, unit func(*Instance) scheduler.Unit) s
 	return stage
 }
 
-func (s survey) progress(course scheduler.Direction, i *Instance) scheduler.Progress {
-	return s.run.Stage(course, stageRoll).Unit(i.ID)
+func (s observer) progress(direction scheduler.Direction, i *Instance) scheduler.Progress {
+	return s.run.Stage(direction, stageRoll).Unit(i.ID)
 }

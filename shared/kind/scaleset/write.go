@@ -11,11 +11,11 @@ import (
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
-// writeStages names the stages that write a course's changes. Each extension
+// writeStages names the stages that write a direction's changes. Each extension
 // goes through its own resource, since a list would replace all the others.
-func (m *DriverState) writeStages(course scheduler.Direction) []string {
+func (m *DriverState) writeStages(direction scheduler.Direction) []string {
 	names := extensionsIn(m.Changes)
-	if course == scheduler.Back {
+	if direction == scheduler.Back {
 		slices.Reverse(names)
 	}
 	stages := []string{stageWrite}
@@ -32,9 +32,9 @@ func stageOf(c field.Change) string {
 	return stageWrite
 }
 
-// heading returns the changes as a course makes them.
-func (m *DriverState) heading(course scheduler.Direction) []field.Change {
-	if course != scheduler.Back {
+// changesFor returns the changes as a direction makes them.
+func (m *DriverState) changesFor(direction scheduler.Direction) []field.Change {
+	if direction != scheduler.Back {
 		return m.Changes
 	}
 	return slices.DeleteFunc(field.Inverse(m.Changes), func(c field.Change) bool {
@@ -44,31 +44,31 @@ func (m *DriverState) heading(course scheduler.Direction) []field.Change {
 
 // Undone returns what a rollback would write.
 func (m *DriverState) Undone() plan.Undo {
-	back := m.heading(scheduler.Back)
+	back := m.changesFor(scheduler.Back)
 	return plan.Undo{Changes: back, Lower: plan.Lowering(capacity, back)}
 }
 
 // onSet is the progress of a stage whose one unit is the set.
-func (s survey) onSet(course scheduler.Direction, stage string) scheduler.Progress {
-	return s.run.Stage(course, stage).Unit(s.run.Target.Name)
+func (s observer) onSet(direction scheduler.Direction, stage string) scheduler.Progress {
+	return s.run.Stage(direction, stage).Unit(s.run.Target.Name)
 }
 
-// wrote reports whether a course may have changed the model.
-func (s survey) wrote(course scheduler.Direction) bool {
-	return slices.ContainsFunc(s.writeStages(course), func(stage string) bool { return s.onSet(course, stage).Sent > 0 })
+// wrote reports whether a direction may have changed the model.
+func (s observer) wrote(direction scheduler.Direction) bool {
+	return slices.ContainsFunc(s.writeStages(direction), func(stage string) bool { return s.onSet(direction, stage).Sent > 0 })
 }
 
 // wroteBack reports whether the previous values may have been written to the model again.
-func (s survey) wroteBack() bool { return s.wrote(scheduler.Back) || s.Withdrawal.active() }
+func (s observer) wroteBack() bool { return s.wrote(scheduler.Back) || s.Withdrawal.active() }
 
-// written reports whether a course has made all of its changes to the model.
-func (s survey) written(course scheduler.Direction) bool {
-	stages := s.writeStages(course)
-	return s.run.Stage(course, stages[len(stages)-1]).Over()
+// written reports whether a direction has made all of its changes to the model.
+func (s observer) written(direction scheduler.Direction) bool {
+	stages := s.writeStages(direction)
+	return s.run.Stage(direction, stages[len(stages)-1]).Over()
 }
 
 // modelStage is one write of the model, if the model still needs it.
-func (s survey) modelStage(name string) scheduler.Stage {
+func (s observer) modelStage(name string) scheduler.Stage {
 	stage := scheduler.Stage{ID: name, Noun: "scale set"}
 	if s.Model == nil || s.run.Stage(s.run.Direction, name).Over() {
 		return stage // After a glance the scheduler goes no further than the machines.
@@ -77,8 +77,8 @@ func (s survey) modelStage(name string) scheduler.Stage {
 	progress := s.onSet(s.run.Direction, name)
 	w := s.Unwritten(s.run, name, s.Model)
 	if !w.Empty() && !progress.Proved(VerbWrite) {
-		blind := slices.ContainsFunc(w.Changes, func(c field.Change) bool { return isSecret(c.Field) })
-		u.Todo = []scheduler.Action{{Verb: VerbWrite, Unobservable: blind}}
+		unobservable := slices.ContainsFunc(w.Changes, func(c field.Change) bool { return isSecret(c.Field) })
+		u.Todo = []scheduler.Action{{Verb: VerbWrite, Unobservable: unobservable}}
 		if s.azureRolls() {
 			u.Todo[0].Lasts = 48 * time.Hour
 		}
@@ -101,21 +101,21 @@ func (s survey) modelStage(name string) scheduler.Stage {
 }
 
 // unseen reports whether the look lacks something of a write that it could show.
-func (s survey) unseen(stage string, w Write) bool {
+func (s observer) unseen(stage string, w Write) bool {
 	return stage == s.Adding.Stage && s.Adding.Expected > 0 && !s.Adding.Crowded || len(w.values)+len(w.tags) > 0 ||
 		slices.ContainsFunc(w.Changes, func(c field.Change) bool { return !isSecret(c.Field) })
 }
 
-// due reports whether no earlier write of the course is still under way.
-func (s survey) due(name string) bool {
+// due reports whether no earlier write of the direction is still under way.
+func (s observer) due(name string) bool {
 	current := s.run.Current()
 	return current == nil || current.ID == name || s.onSet(s.run.Direction, current.ID).Sent == 0
 }
 
 // followAzure keeps a write open for as long as Azure rolls it out by itself.
-func (s survey) followAzure(u *scheduler.Unit, write scheduler.Progress) {
-	const patience = 10 // looks
-	status := gjson.GetBytes(s.Sight.Upgrade, "properties.runningStatus")
+func (s observer) followAzure(u *scheduler.Unit, write scheduler.Progress) {
+	const startDeadline = 10 // looks
+	status := gjson.GetBytes(s.Observation.Upgrade, "properties.runningStatus")
 	code, began := status.Get("code").Str, status.Get("startTime").Str
 	if write.Sent == 0 {
 		s.DriverState.Upgrade, s.Awaited = began, 0
@@ -125,12 +125,12 @@ func (s survey) followAzure(u *scheduler.Unit, write scheduler.Progress) {
 	switch {
 	case code == "RollingForward", s.Mode == automatic && slices.ContainsFunc(s.Instances, func(i *Instance) bool { return i.view.Busy() }):
 		u.Busy, u.Why = true, "Azure is rolling it"
-		s.Awaited = patience
+		s.Awaited = startDeadline
 	case write.Sent == 0 || u.Busy || len(u.Todo) > 0 && !write.Proved(VerbWrite):
 	case ours && code != "Completed" && s.run.Direction == scheduler.Forward:
 		u.Faulted, u.Health = true, scheduler.Unhealthy
-		u.Why, u.Quote = "Azure's rolling upgrade ended "+code, gjson.GetBytes(s.Sight.Upgrade, "properties.error.message").Str
-	case !ours && s.Awaited < patience && slices.ContainsFunc(s.Instances, lagging):
+		u.Why, u.Quote = "Azure's rolling upgrade ended "+code, gjson.GetBytes(s.Observation.Upgrade, "properties.error.message").Str
+	case !ours && s.Awaited < startDeadline && slices.ContainsFunc(s.Instances, lagging):
 		u.Busy, u.Why = true, "Azure has yet to start rolling it"
 		s.Awaited++
 	}

@@ -31,12 +31,12 @@ const (
 // A Driver is the engine's kind for scale sets.
 type Driver struct{ *azure.Client }
 
-// Observe reads the set and describes the rest of the run's course.
-func (d Driver) Observe(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {
+// Observe reads the set and describes the rest of the run's direction.
+func (d Driver) Observe(ctx context.Context, run *scheduler.Run, partial bool) (scheduler.Work, error) {
 	if run.Action.Lifecycle() {
-		return d.surveyLifecycle(ctx, run)
+		return d.observeLifecycle(ctx, run)
 	}
-	work, err := d.survey(ctx, run, glance)
+	work, err := d.observeUpdate(ctx, run, partial)
 	if azure.Is(err, http.StatusNotFound) { // Only the set's own 404 shows that it is gone.
 		if _, own := d.model(ctx, run.Target); azure.Is(own, http.StatusNotFound) {
 			return scheduler.Work{Missing: plan.Because(plan.TargetNotFound, "%s was deleted", run.Target.Name)}, nil
@@ -50,47 +50,47 @@ func (Driver) Undo(run *scheduler.Run) (plan.Undo, error) {
 	if run.Action.Lifecycle() {
 		return plan.Undo{}, nil
 	}
-	memo, err := scheduler.ReadDriverState[scaleset.DriverState](run.DriverState)
+	state, err := scheduler.ReadDriverState[scaleset.DriverState](run.DriverState)
 	if err != nil {
 		return plan.Undo{}, err
 	}
-	return memo.Undone(), nil
+	return state.Undone(), nil
 }
 
-func (d Driver) survey(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {
-	memo, err := scheduler.ReadDriverState[scaleset.DriverState](run.DriverState)
+func (d Driver) observeUpdate(ctx context.Context, run *scheduler.Run, partial bool) (scheduler.Work, error) {
+	state, err := scheduler.ReadDriverState[scaleset.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Work{}, err
 	}
-	var sight scaleset.Sight
+	var observed scaleset.Observation
 	// The model comes first: once it shows a write as done, so do the instances.
-	if !glance {
-		if sight.Model, err = d.model(ctx, run.Target); err != nil {
+	if !partial {
+		if observed.Model, err = d.model(ctx, run.Target); err != nil {
 			return scheduler.Work{}, err
 		}
 	}
-	if !glance && memo.Rolling() {
-		if sight.Upgrade, err = d.latestUpgrade(ctx, run.Target); err != nil {
+	if !partial && state.Rolling() {
+		if observed.Upgrade, err = d.latestUpgrade(ctx, run.Target); err != nil {
 			return scheduler.Work{}, err
 		}
 	}
-	list, err := d.instances(ctx, run.Target, memo.Flexible)
+	list, err := d.instances(ctx, run.Target, state.Flexible)
 	if err != nil {
 		return scheduler.Work{}, err
 	}
-	sight.See(list.Items)
-	sight.Now = list.Last.Date()
-	if memo.Suspect(run, sight.Instances) || memo.Unclaimed(sight.Instances) || sight.Lacks(run) {
-		if sight.Model, err = d.model(ctx, run.Target); err != nil {
+	observed.SetListing(list.Items)
+	observed.Now = list.Last.Date()
+	if state.Suspect(run, observed.Instances) || state.Unclaimed(observed.Instances) || observed.Lacks(run) {
+		if observed.Model, err = d.model(ctx, run.Target); err != nil {
 			return scheduler.Work{}, err
 		}
 	}
-	if err := d.readUserData(ctx, run.Target, memo.Flexible, memo.Unread(run, sight.Instances)); err != nil {
+	if err := d.readUserData(ctx, run.Target, state.Flexible, state.Unread(run, observed.Instances)); err != nil {
 		return scheduler.Work{}, err
 	}
-	work := memo.Describe(run, sight)
+	work := state.Describe(run, observed)
 	work.Reads = scheduler.Reads{Spent: list.Pages, Left: list.Last.Remaining(), Burst: listBurst, Refill: listRefill, SharedBurst: sharedBurst, SharedRefill: sharedRefill}
-	if !glance && memo.Rolling() {
+	if !partial && state.Rolling() {
 		work.Reads.Spent++ // The upgrade shares the model's limit, which is hardly wider.
 	}
 	return work, nil

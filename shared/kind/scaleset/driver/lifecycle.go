@@ -24,23 +24,23 @@ import (
 
 // planLifecycle plans a create or a delete.
 func (d Driver) planLifecycle(ctx context.Context, in plan.Input) (plan.Result, error) {
-	sight, _, err := d.look(ctx, in.Target)
+	observed, _, err := d.readSet(ctx, in.Target)
 	if err != nil {
 		return azure.Unplanned(err, in, lifecycle.Kind)
 	}
-	tags, err := d.Tags(ctx, in.Target, sight.Model.Tags())
+	tags, err := d.Tags(ctx, in.Target, observed.Model.Tags())
 	switch groupless := azure.Is(err, http.StatusNotFound); {
 	case groupless && in.Request.Action == request.Create:
 		refused := plan.New(in, lifecycle.Kind)
 		refused.Refuse(plan.TargetNotFound, "the resource group %s was not found; azroll creates no groups", in.Target.Group)
 		return plan.Result{Target: refused}, nil
-	case err != nil && (!groupless || sight.Model != nil):
+	case err != nil && (!groupless || observed.Model != nil):
 		return plan.Result{}, err
 	case in.Request.Action == request.Create:
-		return d.planCreate(ctx, in, sight.Model, tags)
+		return d.planCreate(ctx, in, observed.Model, tags)
 	}
-	result, err := lifecycle.PlanDelete(in, sight, tags)
-	if err == nil && result.Target.Refusal == nil && sight.Model != nil {
+	result, err := lifecycle.PlanDelete(in, observed, tags)
+	if err == nil && result.Target.Refusal == nil && observed.Model != nil {
 		err = d.CheckRights(ctx, &result.Target, in.Target.String(), []string{lifecycle.DeleteRight})
 	}
 	return result, err
@@ -76,71 +76,71 @@ func (d Driver) checkCreate(ctx context.Context, draft *lifecycle.Draft) (latest
 	return latest, d.CheckRights(ctx, &draft.Target, draft.Target.ID.GroupPath(), lifecycle.CreateRights)
 }
 
-// surveyLifecycle reads a set that may not exist, and describes the rest of the run's course.
-func (d Driver) surveyLifecycle(ctx context.Context, run *scheduler.Run) (scheduler.Work, error) {
-	memo, err := scheduler.ReadDriverState[lifecycle.DriverState](run.DriverState)
+// observeLifecycle reads a set that may not exist, and describes the rest of the run's direction.
+func (d Driver) observeLifecycle(ctx context.Context, run *scheduler.Run) (scheduler.Work, error) {
+	state, err := scheduler.ReadDriverState[lifecycle.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Work{}, err
 	}
-	sight, reads, err := d.look(ctx, run.Target)
+	observed, reads, err := d.readSet(ctx, run.Target)
 	if err != nil {
 		return scheduler.Work{}, err
 	}
-	work := memo.Describe(run, sight)
+	work := state.Describe(run, observed)
 	work.Reads = reads
 	return work, nil
 }
 
 // look reads a set and its instances. A missing set is no error.
-func (d Driver) look(ctx context.Context, id resource.ID) (lifecycle.Sight, scheduler.Reads, error) {
+func (d Driver) readSet(ctx context.Context, id resource.ID) (lifecycle.Observation, scheduler.Reads, error) {
 	reads := scheduler.Reads{Spent: 1, Left: -1, Burst: listBurst, Refill: listRefill, SharedBurst: sharedBurst, SharedRefill: sharedRefill}
 	model, err := d.model(ctx, id)
 	if azure.Is(err, http.StatusNotFound) { // One reply proves no absence.
 		model, err = d.model(ctx, id)
 	}
 	if azure.Is(err, http.StatusNotFound) {
-		return lifecycle.Sight{}, reads, nil
+		return lifecycle.Observation{}, reads, nil
 	} else if err != nil {
-		return lifecycle.Sight{}, reads, err
+		return lifecycle.Observation{}, reads, err
 	}
 	list, err := d.instances(ctx, id, model.Flexible())
 	if azure.Is(err, http.StatusNotFound) { // Only the set's own 404 shows that it is gone.
-		return lifecycle.Sight{}, reads, errors.New("the set is there, but the list of its instances is not")
+		return lifecycle.Observation{}, reads, errors.New("the set is there, but the list of its instances is not")
 	} else if err != nil {
-		return lifecycle.Sight{}, reads, err
+		return lifecycle.Observation{}, reads, err
 	}
 	reads.Spent, reads.Left = list.Pages, list.Last.Remaining()
-	sight := lifecycle.Sight{Model: model}
+	observed := lifecycle.Observation{Model: model}
 	for _, instance := range scaleset.ParseInstances(list.Items) {
-		sight.Units = append(sight.Units, instance.Unit(model, list.Last.Date()))
+		observed.Units = append(observed.Units, instance.Unit(model, list.Last.Date()))
 		if instance.Protected() {
-			sight.Protected = append(sight.Protected, instance.ID)
+			observed.Protected = append(observed.Protected, instance.ID)
 		}
 	}
 	for _, item := range list.Items {
 		if item.Get("properties.latestModelApplied").Type == gjson.False {
-			sight.Stale = append(sight.Stale, item.Get("instanceId").Str)
+			observed.Stale = append(observed.Stale, item.Get("instanceId").Str)
 		}
 	}
-	return sight, reads, nil
+	return observed, reads, nil
 }
 
 // sendLifecycle makes an operation's call. All but the create are on condition
 // of a fresh read that shows the set to be the run's own.
 func (d Driver) sendLifecycle(ctx context.Context, run *scheduler.Run, op *scheduler.Operation, secrets field.Secrets) (scheduler.Receipt, error) {
-	memo, err := scheduler.ReadDriverState[lifecycle.DriverState](run.DriverState)
+	state, err := scheduler.ReadDriverState[lifecycle.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
 	}
 	id, sets := run.Target, d.sets(run.Target)
 	if op.Action.Verb == lifecycle.VerbCreate {
-		return d.create(ctx, run, memo, secrets)
+		return d.create(ctx, run, state, secrets)
 	}
 	model, err := d.model(ctx, id)
 	switch {
 	case err != nil:
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
-	case !memo.Knows(model):
+	case !state.Knows(model):
 		return scheduler.Receipt{}, azure.NotSent{Err: errors.New("another set now has the name " + id.Name)}
 	case op.Action.Verb == lifecycle.VerbDelete:
 		// The SDK has no option for a conditional delete.
@@ -158,11 +158,11 @@ func (d Driver) sendLifecycle(ctx context.Context, run *scheduler.Run, op *sched
 	})
 }
 
-func (d Driver) create(ctx context.Context, run *scheduler.Run, memo *lifecycle.DriverState, secrets field.Secrets) (scheduler.Receipt, error) {
-	if err := vault.Open(ctx, d.Client, scaleset.Fields, memo.Changes, secrets); err != nil {
+func (d Driver) create(ctx context.Context, run *scheduler.Run, state *lifecycle.DriverState, secrets field.Secrets) (scheduler.Receipt, error) {
+	if err := vault.Open(ctx, d.Client, scaleset.Fields, state.Changes, secrets); err != nil {
 		return scheduler.Receipt{}, err
 	}
-	body, err := memo.Body(run, secrets)
+	body, err := state.Body(run, secrets)
 	if err != nil {
 		return scheduler.Receipt{Status: scheduler.Rejected, Error: err.Error()}, nil
 	}

@@ -25,7 +25,7 @@ func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Oper
 	if op.Action.Verb != scaleset.VerbWrite && op.Action.Verb != scaleset.VerbUpdate && op.Stage != scheduler.ModelStage {
 		return d.act(ctx, run.Target, op)
 	}
-	memo, err := scheduler.ReadDriverState[scaleset.DriverState](run.DriverState)
+	state, err := scheduler.ReadDriverState[scaleset.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
 	}
@@ -33,14 +33,14 @@ func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Oper
 	switch {
 	case err != nil:
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
-	case memo.Altered(run, model) != nil:
+	case state.Altered(run, model) != nil:
 		return scheduler.Receipt{Status: scheduler.Deferred}, nil
 	case op.Action.Verb == scaleset.VerbUpdate:
 		return d.act(ctx, run.Target, op)
 	case op.Stage == scheduler.ModelStage:
-		return d.write(ctx, run.Target, memo.WithdrawalWrite(op.Action, model), model, secrets)
+		return d.write(ctx, run.Target, state.WithdrawalWrite(op.Action, model), model, secrets)
 	}
-	return d.write(ctx, run.Target, memo.Unwritten(run, op.Stage, model), model, secrets)
+	return d.write(ctx, run.Target, state.Unwritten(run, op.Stage, model), model, secrets)
 }
 
 func (d Driver) write(ctx context.Context, id resource.ID, w scaleset.Write, model scaleset.Model, secrets field.Secrets) (scheduler.Receipt, error) {

@@ -20,7 +20,7 @@ const placementGroupSize = 100
 func (d *Draft) build() (err error) {
 	d.windows = strings.EqualFold(d.given("os_type").Str, "Windows")
 	d.flexible = strings.EqualFold(d.given("orchestration_mode").Str, "Flexible")
-	d.memo.Skeleton = d.skeleton()
+	d.state.Skeleton = d.skeleton()
 	var children []field.Setting
 	for _, s := range d.in.Request.Set {
 		switch {
@@ -28,11 +28,11 @@ func (d *Draft) build() (err error) {
 		case scaleset.Fields.Must(s.Field).Child != "":
 			children = append(children, s)
 		default: // Unlike a diff, this spells out a value that equals its default.
-			d.memo.Changes = append(d.memo.Changes, field.Change{Field: s.Field, Key: s.Key, From: json.RawMessage("null"), To: s.Value})
+			d.state.Changes = append(d.state.Changes, field.Change{Field: s.Field, Key: s.Key, From: json.RawMessage("null"), To: s.Value})
 		}
 	}
-	d.memo.Changes = append(d.memo.Changes, scaleset.Fields.Diff(children, d.memo.Skeleton, nil)...)
-	d.Model, err = scaleset.Fields.Apply(d.memo.Changes, d.memo.Skeleton)
+	d.state.Changes = append(d.state.Changes, scaleset.Fields.Diff(children, d.state.Skeleton, nil)...)
+	d.Model, err = scaleset.Fields.Apply(d.state.Changes, d.state.Skeleton)
 	d.Model = complete(d.Model)
 	return err
 }

@@ -26,8 +26,8 @@ type Draft struct {
 	// Model is the set as it will be, secrets aside.
 	Model scaleset.Model
 
-	in   plan.Input
-	memo *DriverState
+	in    plan.Input
+	state *DriverState
 	// windows and flexible are what the request asks for.
 	windows, flexible bool
 	busy              string
@@ -36,20 +36,20 @@ type Draft struct {
 // NewDraft builds a set's document from a request, and refuses one that breaks
 // a rule. existing is the set that has the name now, or nil.
 func NewDraft(in plan.Input, existing scaleset.Model, tags plan.Tags) (*Draft, error) {
-	d := &Draft{Target: plan.New(in, Kind), in: in, memo: &DriverState{Action: request.Create, Rollout: in.Request.Name}}
-	earlier, err := earlierMemo(in.Earlier)
+	d := &Draft{Target: plan.New(in, Kind), in: in, state: &DriverState{Action: request.Create, Rollout: in.Request.Name}}
+	earlier, err := earlierState(in.Earlier)
 	if err != nil {
 		return nil, err
 	}
 	readOwner(&d.Target, in, tags)
 	switch {
 	case existing == nil:
-	case state(existing) == "deleting":
+	case provisioningState(existing) == "deleting":
 		d.busy = "a set named " + d.name() + " is still being deleted"
 	case earlier.Knows(existing):
-		d.memo.Identity = earlier.Identity
+		d.state.Identity = earlier.Identity
 	case strings.HasPrefix(tag(existing, tagRollout), in.Request.Name+" ") && d.matches(existing):
-		d.memo.Identity = identity(existing) // A run of this name made it, and its state is lost.
+		d.state.Identity = identity(existing) // A run of this name made it, and its state is lost.
 	default:
 		d.Target.Refuse(plan.TargetExists, "%s already exists, and azroll neither overwrites nor adopts a set; to change it, leave out action: create", d.name())
 	}
@@ -74,7 +74,7 @@ func (d *Draft) matches(existing scaleset.Model) bool {
 
 // Made reports whether an earlier attempt of the rollout has made the set, which
 // then needs no more room.
-func (d *Draft) Made() bool { return d.memo.Identity != "" }
+func (d *Draft) Made() bool { return d.state.Identity != "" }
 
 // Image is the image that the instances start from.
 func (d *Draft) Image() machine.Image {
@@ -118,15 +118,15 @@ func (d *Draft) Finish(pins []plan.Pin, latest string) plan.Result {
 		estimate += usualCreate
 	}
 	t.Estimate = request.Duration(estimate)
-	t.Seal(d.memo.Changes, pins)
+	t.Seal(d.state.Changes, pins)
 	secretive := machine.MayHoldSecrets(get(d.Model, profile+".extensionProfile.extensions")) ||
-		slices.ContainsFunc(d.memo.Changes, func(c field.Change) bool { return scaleset.Fields.Must(c.Field).Secret })
-	return plan.Result{Target: *t, Pins: pins, DriverState: scheduler.WriteDriverState(d.memo), Busy: d.busy, Secretive: secretive}
+		slices.ContainsFunc(d.state.Changes, func(c field.Change) bool { return scaleset.Fields.Must(c.Field).Secret })
+	return plan.Result{Target: *t, Pins: pins, DriverState: scheduler.WriteDriverState(d.state), Busy: d.busy, Secretive: secretive}
 }
 
 // show lists the set and the values that it is given.
 func (d *Draft) show() []plan.Change {
-	lines := plan.Show(scaleset.Fields, d.memo.Changes)
+	lines := plan.Show(scaleset.Fields, d.state.Changes)
 	for i := range lines {
 		lines[i].From, lines[i].Action = "", field.None
 	}

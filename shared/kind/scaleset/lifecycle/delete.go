@@ -17,48 +17,48 @@ const DeleteRight = "Microsoft.Compute/virtualMachineScaleSets/delete"
 const usualDelete = time.Minute
 
 // PlanDelete plans the deletion of the set in sight, if there is one.
-func PlanDelete(in plan.Input, sight Sight, tags plan.Tags) (plan.Result, error) {
+func PlanDelete(in plan.Input, observed Observation, tags plan.Tags) (plan.Result, error) {
 	t, name := plan.New(in, Kind), in.Target.Name
-	earlier, err := earlierMemo(in.Earlier)
+	earlier, err := earlierState(in.Earlier)
 	if err != nil {
 		return plan.Result{}, err
 	}
-	memo := &DriverState{Action: request.Delete, Identity: identity(sight.Model)}
-	if sight.Model == nil {
+	state := &DriverState{Action: request.Delete, Identity: identity(observed.Model)}
+	if observed.Model == nil {
 		t.Note("%s does not exist.", name)
 		t.Seal(nil, nil)
-		return plan.Result{Target: t, DriverState: scheduler.WriteDriverState(memo)}, nil
+		return plan.Result{Target: t, DriverState: scheduler.WriteDriverState(state)}, nil
 	}
 	readOwner(&t, in, tags)
-	switch guard := sight.Guarded(name); {
+	switch guard := observed.Guarded(name); {
 	case guard != nil:
 		t.Refuse(guard.Code, "%s", guard.Message)
-	case earlier.Identity != "" && !earlier.Knows(sight.Model):
+	case earlier.Identity != "" && !earlier.Knows(observed.Model):
 		t.Refuse(plan.PlanChanged, "%s was created anew since this rollout deleted it; to delete the new set, use a request of another name", name)
-	case memo.Identity == "":
+	case state.Identity == "":
 		t.Refuse(plan.Unsupported, "Azure shows no uniqueId for %s, so azroll could not tell it from another set of that name", name)
 	}
 	t.Action = field.Replace // Even an empty set's model is lost.
 	t.Changes = []plan.Change{{Field: Kind, From: name, Action: field.Replace}}
-	for _, u := range sight.Units {
+	for _, u := range observed.Units {
 		t.Add(plan.Machine{ID: u.ID, Zone: u.Zone, Action: field.Replace, Why: "deleting the set"})
 	}
-	t.Irreversible = []string{"deleting " + name + " destroys " + sight.loss()}
+	t.Irreversible = []string{"deleting " + name + " destroys " + observed.loss()}
 	// Every instance goes at once, so there is no window for a limit to narrow.
 	t.Imply(field.Replace)
-	t.MaxUnavailable, t.Estimate = len(sight.Units), request.Duration(usualDelete)
+	t.MaxUnavailable, t.Estimate = len(observed.Units), request.Duration(usualDelete)
 	// A reviewed plan is for this set, and not for the next one of its name.
-	t.Seal([]field.Change{{Field: Kind, From: field.Quote(memo.Identity)}}, nil)
+	t.Seal([]field.Change{{Field: Kind, From: field.Quote(state.Identity)}}, nil)
 
-	result := plan.Result{Target: t, DriverState: scheduler.WriteDriverState(memo), Note: sight.Model.Note()}
-	if state(sight.Model) == "deleting" {
+	result := plan.Result{Target: t, DriverState: scheduler.WriteDriverState(state), Note: observed.Model.Note()}
+	if provisioningState(observed.Model) == "deleting" {
 		result.Busy = "someone else is deleting " + name
 	}
 	return result, nil
 }
 
 // loss says what goes with the set.
-func (s Sight) loss() string {
+func (s Observation) loss() string {
 	lost := []string{"its model"}
 	if n := len(s.Units); n > 0 {
 		lost = append(lost, plan.Count(n, "instance")+" with their OS disks and addresses")
@@ -73,7 +73,7 @@ func (s Sight) loss() string {
 }
 
 // Guarded returns what the set itself shows against its deletion, or nil.
-func (s Sight) Guarded(name string) *plan.Reason {
+func (s Observation) Guarded(name string) *plan.Reason {
 	switch pool, mode := s.Model.AKSPool(), strings.ToLower(strings.TrimSpace(tag(s.Model, "azroll"))); {
 	case pool != "":
 		return plan.Because(plan.Unsupported, "%s belongs to AKS; delete the pool %s instead (…/managedClusters/CLUSTER/agentPools/%[2]s)", name, pool)

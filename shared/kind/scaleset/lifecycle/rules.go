@@ -39,7 +39,7 @@ func (d *Draft) brokenRules() rules {
 	if !d.has("os_type") {
 		return r // The other rules depend on the system.
 	}
-	if err := scaleset.Fields.Check(d.memo.Changes); err != nil {
+	if err := scaleset.Fields.Check(d.state.Changes); err != nil {
 		r.add(err.Error())
 	}
 	for _, check := range []func(*rules){d.checkSystem, d.checkLogin, d.checkNetwork, d.checkDisks, d.checkPolicies, d.checkPlacement} {

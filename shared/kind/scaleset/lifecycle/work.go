@@ -28,26 +28,26 @@ const (
 	stageGone   = "accounting for the instances"
 )
 
-// A survey is one look at a set, beside what its run remembers.
-type survey struct {
+// An observer is one look at a set, beside what its run remembers.
+type observer struct {
 	*DriverState
-	Sight
+	Observation
 	run *scheduler.Run
 }
 
-// Describe returns the work that remains on the run's course.
-func (m *DriverState) Describe(run *scheduler.Run, sight Sight) scheduler.Work {
-	s := survey{m, sight, run}
+// Describe returns the work that remains on the run's direction.
+func (m *DriverState) Describe(run *scheduler.Run, observed Observation) scheduler.Work {
+	s := observer{m, observed, run}
 	var w scheduler.Work
 	if run.Action == request.Delete {
 		w = s.deletion()
 	} else {
 		s.recognize()
 		if !s.untagged() {
-			m.Lagging = sight.Stale
+			m.Lagging = observed.Stale
 		}
 		w = s.creation()
-		w.TargetStatus = s.ledger()
+		w.TargetStatus = s.targetStatus()
 	}
 	w.DriverState = scheduler.WriteDriverState(m)
 	return w
@@ -62,13 +62,13 @@ func (m *DriverState) mark(run *scheduler.Run) string {
 
 // recognize takes a set for the run's own if it has the run's tag and Azure may
 // have accepted the run's create.
-func (s survey) recognize() {
+func (s observer) recognize() {
 	if s.Identity == "" && s.sent(stageCreate) && tag(s.Model, tagRollout) == s.mark(s.run) {
 		s.Identity = identity(s.Model)
 	}
 }
 
-func (s survey) creation() scheduler.Work {
+func (s observer) creation() scheduler.Work {
 	switch ours := s.Knows(s.Model); {
 	case s.run.Direction == scheduler.Back:
 		w := s.removal()
@@ -96,7 +96,7 @@ func (s survey) creation() scheduler.Work {
 }
 
 // proof is the work on a set that the run has made.
-func (s survey) proof() scheduler.Work {
+func (s observer) proof() scheduler.Work {
 	untag := s.untag()
 	untag.AfterWatch = true
 	w := scheduler.Work{Stages: []scheduler.Stage{s.create(), s.prove(), untag}, Proves: s.sent(stageCreate), Noun: "instance"}
@@ -111,12 +111,12 @@ func (s survey) proof() scheduler.Work {
 	return w
 }
 
-func (s survey) create() scheduler.Stage {
+func (s observer) create() scheduler.Stage {
 	u := s.unit()
 	switch {
 	case s.Model == nil:
 		u.Todo = []scheduler.Action{{Verb: VerbCreate}}
-	case state(s.Model) == "failed":
+	case provisioningState(s.Model) == "failed":
 		u.Faulted, u.Health, u.Why = true, scheduler.Unhealthy, "Azure shows that its provisioning failed"
 	}
 	return setStage(stageCreate, u)
@@ -124,7 +124,7 @@ func (s survey) create() scheduler.Stage {
 
 // prove puts every instance through the health gate. A listing can lag the
 // set, so an instance that it lacks holds the gate shut.
-func (s survey) prove() scheduler.Stage {
+func (s observer) prove() scheduler.Stage {
 	stage := scheduler.Stage{ID: stageProve, Noun: "instance", Machines: true}
 	stage.Pauses = !s.sent(stageCreate) // A set that an earlier attempt made may be in use.
 	for _, u := range s.Units {
@@ -141,7 +141,7 @@ func (s survey) prove() scheduler.Stage {
 	return stage
 }
 
-func (s survey) untag() scheduler.Stage {
+func (s observer) untag() scheduler.Stage {
 	u := s.unit()
 	if tag(s.Model, tagRollout) != "" {
 		u.Todo = []scheduler.Action{{Verb: VerbUntag}}
@@ -151,10 +151,10 @@ func (s survey) untag() scheduler.Stage {
 	return stage
 }
 
-func (s survey) deletion() scheduler.Work {
+func (s observer) deletion() scheduler.Work {
 	ours, sent := s.Knows(s.Model), s.sent(stageDelete)
 	switch {
-	case s.run.Direction != scheduler.Forward && ours && state(s.Model) != "deleting":
+	case s.run.Direction != scheduler.Forward && ours && provisioningState(s.Model) != "deleting":
 		return scheduler.Work{Notes: []string{s.name() + " was not deleted."}}
 	case s.run.Direction != scheduler.Forward && sent:
 		return scheduler.Work{Notes: []string{"Azure had already accepted the delete of " + s.name() + ", which cannot be stopped."}}
@@ -172,7 +172,7 @@ func (s survey) deletion() scheduler.Work {
 }
 
 // gone accounts for the planned instances, which went with their set.
-func (s survey) gone() scheduler.Stage {
+func (s observer) gone() scheduler.Stage {
 	stage := scheduler.Stage{ID: stageGone, Noun: "instance", Machines: true}
 	for _, m := range s.run.Plan.Machines {
 		stage.Units = append(stage.Units, scheduler.Unit{ID: m.ID, Zone: m.Zone, New: true, Excused: true, Stopped: true})
@@ -181,13 +181,13 @@ func (s survey) gone() scheduler.Stage {
 }
 
 // removal deletes the set that the run knows, and no other.
-func (s survey) removal() scheduler.Work {
+func (s observer) removal() scheduler.Work {
 	var w scheduler.Work
 	u := scheduler.Unit{ID: s.name()}
 	if s.Knows(s.Model) {
 		u = s.unit()
 		u.Todo = []scheduler.Action{{Verb: VerbDelete, Cost: field.Replace}}
-		if state(s.Model) != "deleting" {
+		if provisioningState(s.Model) != "deleting" {
 			w.Conflict = s.Guarded(s.name())
 		}
 	} else if s.Model != nil {
@@ -198,9 +198,9 @@ func (s survey) removal() scheduler.Work {
 }
 
 // unit is the set itself.
-func (s survey) unit() scheduler.Unit {
+func (s observer) unit() scheduler.Unit {
 	u := scheduler.Unit{ID: s.name()}
-	switch state := state(s.Model); state {
+	switch state := provisioningState(s.Model); state {
 	case "creating", "updating", "deleting":
 		u.Busy, u.Why = true, "Azure is "+state+" it"
 	}
@@ -211,9 +211,9 @@ func setStage(name string, u scheduler.Unit) scheduler.Stage {
 	return scheduler.Stage{ID: name, Noun: Kind, Units: []scheduler.Unit{u}}
 }
 
-// ledger records the secrets that the new set holds, which Azure will never show,
+// targetStatus records the secrets that the new set holds, which Azure will never show,
 // and the instances that are out of date only because the run's tag came off.
-func (s survey) ledger() plan.TargetStatus {
+func (s observer) targetStatus() plan.TargetStatus {
 	if !s.Knows(s.Model) {
 		return plan.TargetStatus{}
 	}
@@ -232,13 +232,13 @@ func (s survey) ledger() plan.TargetStatus {
 }
 
 // sent reports whether Azure may have accepted a stage's call.
-func (s survey) sent(stage string) bool {
+func (s observer) sent(stage string) bool {
 	return s.run.Stage(scheduler.Forward, stage).Unit(s.name()).Sent > 0
 }
 
-// untagged reports whether the run may have taken its tag off, on any course.
-func (s survey) untagged() bool {
+// untagged reports whether the run may have taken its tag off, on any direction.
+func (s observer) untagged() bool {
 	return s.sent(stageUntag) || s.run.Stage(scheduler.Stop, stageUntag).Unit(s.name()).Sent > 0
 }
 
-func (s survey) name() string { return s.run.Target.Name }
+func (s observer) name() string { return s.run.Target.Name }

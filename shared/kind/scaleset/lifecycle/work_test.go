@@ -31,15 +31,15 @@ func begin(t *testing.T, action request.Action, result plan.Result) *trial {
 func creating(t *testing.T) (*trial, string) {
 	d, secrets := draft(t, "web", nil)
 	r := begin(t, request.Create, d.Finish(nil, ""))
-	r.want(r.see(Sight{}), VerbCreate, scheduler.Running)
-	body, err := r.memo().Body(&r.run, secrets)
+	r.want(r.see(Observation{}), VerbCreate, scheduler.Running)
+	body, err := r.state().Body(&r.run, secrets)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return r, tag(body, tagRollout)
 }
 
-func (r *trial) memo() *DriverState {
+func (r *trial) state() *DriverState {
 	m, err := scheduler.ReadDriverState[DriverState](r.run.DriverState)
 	if err != nil {
 		r.Fatal(err)
@@ -48,11 +48,11 @@ func (r *trial) memo() *DriverState {
 }
 
 // see takes a step, later than any intent holds, and returns the verb that it sends.
-func (r *trial) see(sight Sight) string { return r.seeAfter(2*time.Minute, sight) }
+func (r *trial) see(observed Observation) string { return r.seeAfter(2*time.Minute, observed) }
 
-func (r *trial) seeAfter(wait time.Duration, sight Sight) (verb string) {
+func (r *trial) seeAfter(wait time.Duration, observed Observation) (verb string) {
 	r.now = r.now.Add(wait)
-	for _, op := range r.run.Decide(r.memo().Describe(&r.run, sight), r.now) {
+	for _, op := range r.run.Decide(r.state().Describe(&r.run, observed), r.now) {
 		verb += op.Action.Verb
 	}
 	return verb
@@ -65,8 +65,8 @@ func (r *trial) want(sent, verb string, state scheduler.State) {
 	}
 }
 
-func set(identity, mark string, capacity int) Sight {
-	return Sight{Model: scaleset.Model(fmt.Sprintf(
+func set(identity, mark string, capacity int) Observation {
+	return Observation{Model: scaleset.Model(fmt.Sprintf(
 		`{"tags":{"azroll-rollout":%q},"sku":{"capacity":%d},"properties":{"uniqueId":%q,"provisioningState":"Succeeded"}}`, mark, capacity, identity))}
 }
 
@@ -96,15 +96,15 @@ func TestRollbackSparesACopyOfTheNewSet(t *testing.T) {
 
 func TestUnlistedInstancesAreNotHealthy(t *testing.T) {
 	r, mark := creating(t)
-	sight := set("ours", mark, 2)
-	sight.Units = []scheduler.Unit{{ID: "0"}}
+	observed := set("ours", mark, 2)
+	observed.Units = []scheduler.Unit{{ID: "0"}}
 	for range 3 {
-		r.want(r.see(sight), "", scheduler.Running)
+		r.want(r.see(observed), "", scheduler.Running)
 	}
-	sight.Units = append(sight.Units, scheduler.Unit{ID: "1"})
+	observed.Units = append(observed.Units, scheduler.Unit{ID: "1"})
 	sent := ""
 	for deadline := r.now.Add(time.Hour); sent == "" && r.now.Before(deadline); {
-		sent = r.seeAfter(15*time.Second, sight)
+		sent = r.seeAfter(15*time.Second, observed)
 	}
 	r.want(sent, VerbUntag, scheduler.Running)
 }

@@ -46,8 +46,8 @@ type DriverState struct {
 	Lagging []string `json:"lagging,omitempty"`
 }
 
-// earlierMemo decodes the memo of a run's earlier plan. No plan gives an empty one.
-func earlierMemo(data json.RawMessage) (*DriverState, error) {
+// earlierState decodes the memo of a run's earlier plan. No plan gives an empty one.
+func earlierState(data json.RawMessage) (*DriverState, error) {
 	if data == nil {
 		return &DriverState{}, nil
 	}
@@ -60,8 +60,8 @@ func (m *DriverState) Knows(model scaleset.Model) bool {
 	return model != nil && m.Identity != "" && identity(model) == m.Identity
 }
 
-// A Sight is one look at a set.
-type Sight struct {
+// An Observation is one look at a set.
+type Observation struct {
 	// Model is nil if there is no such set.
 	Model scaleset.Model
 	// Units are its instances.
@@ -75,7 +75,7 @@ func get(model scaleset.Model, path string) gjson.Result { return gjson.GetBytes
 
 func identity(model scaleset.Model) string { return get(model, "properties.uniqueId").Str }
 
-func state(model scaleset.Model) string {
+func provisioningState(model scaleset.Model) string {
 	return strings.ToLower(get(model, "properties.provisioningState").Str)
 }
 

@@ -7,8 +7,8 @@ import (
 	"github.com/azroll/azroll/shared/field"
 )
 
-// imageGain is the debt for an image change that no read will show.
-const imageGain = "the image"
+// pendingImage is the debt for an image change that no read will show.
+const pendingImage = "the image"
 
 // A debt is named for its field. Where the row does not say which action pays
 // it, the name does.
@@ -17,7 +17,7 @@ const (
 	byReimage = " (at a reimage)"
 )
 
-func debtFor(c field.Change) string {
+func pendingName(c field.Change) string {
 	switch row := Fields.Of(c); {
 	case row.Action == field.Reimage && Fields.Must(c.Field).Action < field.Reimage:
 		return c.Field + byReimage
@@ -34,7 +34,7 @@ func rebootsByItself(c field.Change) bool {
 }
 
 // owed is the last action that the debts need, after an update.
-func owed(names ...[]string) field.Action {
+func actionFor(names ...[]string) field.Action {
 	action := field.None
 	for _, name := range slices.Concat(names...) {
 		switch row, known := Fields.Row(name); {

@@ -79,14 +79,14 @@ type DriverState struct {
 	// UndetectedChange is true once the model has changed in a way that no read shows.
 	UndetectedChange bool `json:"tainted,omitempty"`
 
-	// Needs, Gains and Deallocate are those of an instance that appears with the old model.
+	// Needs, NewPending and Deallocate are those of an instance that appears with the old model.
 	Needs      field.Action       `json:"needs,omitempty"`
-	Gains      []string           `json:"gains,omitempty"`
+	NewPending []string           `json:"gains,omitempty"`
 	Deallocate bool               `json:"deallocate,omitempty"`
 	Members    map[string]*member `json:"members"`
 }
 
-// A goal is what an instance must show at the end of a course.
+// A goal is what an instance must show at the end of a direction.
 type goal struct {
 	// Values are the fields that an instance's document shows, the image aside.
 	Values []field.Setting `json:"values,omitempty"`
@@ -119,12 +119,12 @@ type member struct {
 	Unproven bool `json:"unproven,omitempty"`
 	// Retires is true if it is to be replaced, and so is not worth changing.
 	Retires bool `json:"retires,omitempty"`
-	// Owes and Gains name the fields for which it needs an action whose effect no
+	// Pending and NewPending name the fields for which it needs an action whose effect no
 	// read will show: from before, and from this rollout's write.
-	Owes  []string `json:"owes,omitempty"`
-	Gains []string `json:"gains,omitempty"`
-	// Gained is the same for an earlier attempt's write, which only a rollback must pay for again.
-	Gained []string `json:"gained,omitempty"`
+	Pending    []string `json:"owes,omitempty"`
+	NewPending []string `json:"gains,omitempty"`
+	// EarlierPending is the same for an earlier attempt's write, which only a rollback must pay for again.
+	EarlierPending []string `json:"gained,omitempty"`
 	// Failure is held back until it runs again.
 	Failure string `json:"failure,omitempty"`
 	// LeftOff is true if an earlier run left it deallocated, and Canary if it took
@@ -134,22 +134,22 @@ type member struct {
 
 	// Version is the image version that it began with.
 	Version string `json:"version,omitempty"`
-	// Level is true if it began with all of the old model.
-	Level bool `json:"level,omitempty"`
+	// UpToDate is true if it began with all of the old model.
+	UpToDate bool `json:"level,omitempty"`
 	// Broken is true if it began unhealthy.
 	Broken bool `json:"broken,omitempty"`
-	// Appeared is the course on which it was first seen, after the plan.
+	// Appeared is the direction on which it was first seen, after the plan.
 	Appeared scheduler.Direction `json:"appeared,omitempty"`
-	// Born is that course, if it was surely made from that course's model.
+	// Born is that direction, if it was surely made from that direction's model.
 	Born scheduler.Direction `json:"born,omitempty"`
 	// Missed is true if it appeared while the release was out of the model.
 	Missed bool `json:"missed,omitempty"`
 	// Took is true once it has, or may have, some of the new model.
 	Took bool `json:"took,omitempty"`
 	// Provisioned is when its last operation had ended, as Azure showed before
-	// this course sent it any.
+	// this direction sent it any.
 	Provisioned time.Time `json:"provisioned,omitzero"`
-	// Current is the course whose model Azure has said that it has.
+	// Current is the direction whose model Azure has said that it has.
 	Current scheduler.Direction `json:"current,omitempty"`
 	// Reports is true once it has reported its health, so that silence is a bad sign.
 	Reports bool `json:"reports,omitempty"`
@@ -179,8 +179,8 @@ func newGoal(model Model, changes []field.Change) goal {
 	return g
 }
 
-func (m *DriverState) goal(course scheduler.Direction) goal {
-	if course == scheduler.Back {
+func (m *DriverState) goal(direction scheduler.Direction) goal {
+	if direction == scheduler.Back {
 		return m.Back
 	}
 	return m.Forward
