@@ -5,28 +5,26 @@ import (
 	"strings"
 	"time"
 
+	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
 // Altered says how the model differs from the one that the run may roll, or nil.
+// It also brings the run's Guard and Breached up to date.
 func (m *DriverState) Altered(run *scheduler.Run, model Model) *plan.Reason {
 	s := observer{DriverState: m, run: run}
-	if intruder := model.Note().Intrudes(run.Target.Name, m.authors()...); intruder != nil && run.Direction == scheduler.Forward && !m.ExternallyManaged {
+	intruder := model.Note().Intrudes(run.Target.Name, m.authors()...)
+	if intruder != nil && run.Direction == scheduler.Forward && !m.ExternallyManaged {
 		return intruder
 	}
-	if run.Direction == scheduler.Stop || run.Stage(run.Direction, stageRoll).Over() && !m.GrowLast && m.Rounds == nil {
+	addsLater := m.GrowLast || m.Rounds != nil
+	if run.Direction == scheduler.Stop || s.rollOver() && !addsLater {
 		return nil // No instance will be given the model any more.
 	}
-	// Azure fills in defaults as it takes a write, so the model that our own
-	// write left is the one to hold to.
-	if etag := model.ETag(); etag != "" && etag == s.onSet(run.Direction, stageWrite).Token {
-		m.Guard = model.guard(m.Changes)
-	}
-	if m.HashVersion != plan.HashVersion && !m.Breached {
-		m.Guard, m.HashVersion = model.guard(m.Changes), plan.HashVersion
-	}
-	if m.Breached = model.guard(m.Changes) != m.Guard; m.Breached {
+	s.refreshGuard(model)
+	m.Breached = model.guard(m.Changes) != m.Guard
+	if m.Breached {
 		return changedByOther(run, "")
 	}
 	for name, value := range model.Tags().Map() {
@@ -34,23 +32,49 @@ func (m *DriverState) Altered(run *scheduler.Run, model Model) *plan.Reason {
 			return changedByOther(run, ", in its custom data")
 		}
 	}
-	withdrawn := m.Withdrawal.active() && run.Direction == scheduler.Forward
-	written := s.written(run.Direction) && !withdrawn
 	for _, c := range m.Changes {
-		if !reachesMachines(c.Field) || isSecret(c.Field) || Fields.Of(c).OneWay {
-			continue
-		}
-		there, origin := Fields.Shows(c, model), Fields.Shows(c.Inverse(), model)
-		origin = origin || m.Pins && isImage(c.Field) && model.image().Floats() && run.Direction == scheduler.Forward
-		if run.Direction == scheduler.Back {
-			there, origin = origin, there
-		}
-		if !there && (written || !origin) {
+		if isObservable(c) && !Fields.Of(c).OneWay && s.overwritten(c, model) {
 			return changedByOther(run, ", in "+c.Label())
 		}
 	}
 	return nil
 }
+
+// refreshGuard takes a new digest of the model where the stored one cannot be compared with it.
+func (s observer) refreshGuard(model Model) {
+	// Azure fills in defaults as it takes a write, so later reads are compared with
+	// the model that the run's own write left.
+	if etag := model.ETag(); etag != "" && etag == s.onSet(s.run.Direction, stageWrite).Token {
+		s.Guard = model.guard(s.Changes)
+	}
+	if s.HashVersion != plan.HashVersion && !s.Breached {
+		s.Guard = model.guard(s.Changes)
+		s.HashVersion = plan.HashVersion
+	}
+}
+
+// overwritten reports whether someone else has written a field that the run changes.
+func (s observer) overwritten(c field.Change, model Model) bool {
+	forward := s.run.Direction == scheduler.Forward
+	if s.run.Direction == scheduler.Back {
+		c = c.Inverse()
+	}
+	state := stateOf(c, model, nil)
+	if state == valueWritten {
+		return false
+	}
+	withdrawn := forward && s.Withdrawal.active()
+	if s.written(s.run.Direction) && !withdrawn {
+		return true
+	}
+	// A pin's old value is the version that worked, where the model began with latest.
+	pinned := forward && s.Pins && isImage(c.Field)
+	stillLatest := pinned && model.image().Floats()
+	return state == valueForeign && !stillLatest
+}
+
+// rollOver reports whether the instances have been rolled in the run's direction.
+func (s observer) rollOver() bool { return s.run.Stage(s.run.Direction, stageRoll).Over() }
 
 func changedByOther(run *scheduler.Run, how string) *plan.Reason {
 	return plan.Because(plan.ModelChanged, "someone else changed the model of %s%s; azroll will neither roll that change nor overwrite it", run.Target.Name, how)

@@ -41,14 +41,8 @@ func restores(stage string) bool {
 // Unwritten returns what a stage has yet to write to the model.
 func (m *DriverState) Unwritten(run *scheduler.Run, stage string, model Model) Write {
 	s := observer{DriverState: m, run: run}
-	var w Write
-	for _, c := range m.changesFor(run.Direction) {
-		if m.writingStage(c, run.Direction) == stage && s.needsWriting(c, model) {
-			w.Changes = append(w.Changes, c)
-		}
-	}
-	if name, ok := strings.CutPrefix(stage, stageExtension); ok {
-		w.Extension = name
+	w := s.stageGoal(stage, model).remaining(model)
+	if strings.HasPrefix(stage, stageExtension) {
 		return w
 	}
 	if a := m.Adding; a.writtenBy(run, stage) && !a.landed(model) {
@@ -100,17 +94,23 @@ func (m *DriverState) noteTags(run *scheduler.Run, stage string, model Model) []
 	})
 }
 
-func (s observer) needsWriting(c field.Change, model Model) bool {
-	switch inherited := slices.Contains(s.Inherited, c.Label()); {
-	case s.run.Direction != scheduler.Back && isSecret(c.Field):
-		return !inherited && !field.IsNull(c.To) && !Fields.Shows(c, model)
-	case s.run.Direction != scheduler.Back:
-		return !Fields.Shows(c, model)
-	case isSecret(c.Field):
-		return (inherited || s.onSet(scheduler.Forward, stageOf(c)).Sent > 0) && !field.IsNull(c.To)
+// stageGoal returns the changes that a stage writes in the run's direction.
+func (s observer) stageGoal(stage string, model Model) writeGoal {
+	direction := s.run.Direction
+	g := writeGoal{stage: stage, overwrite: direction != scheduler.Back}
+	for _, c := range s.changesFor(direction) {
+		if s.writingStage(c, direction) == stage {
+			g.changes = append(g.changes, c)
+		}
 	}
-	// A value that is no longer ours, such as an autoscaled count, is left alone.
-	return Fields.Shows(c.Inverse(), model) && !Fields.Shows(c, model)
+	g.secretWritten = func(c field.Change) bool {
+		inherited := slices.Contains(s.Inherited, c.Label())
+		if direction == scheduler.Back { // The old secret is still there unless an attempt sent the new one.
+			return !inherited && s.onSet(scheduler.Forward, stageOf(c)).Sent == 0
+		}
+		return inherited || Fields.Shows(c, model)
+	}
+	return g
 }
 
 // Patch returns the body for the set, given the changes with their secrets unsealed.

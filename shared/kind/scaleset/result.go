@@ -41,7 +41,7 @@ func (s observer) result() (*plan.Reason, []string) {
 	}
 	notes := []string{"The model has the new values, so new instances get them."}
 	if s.Withdrawal.active() || slices.ContainsFunc(s.Changes, func(c field.Change) bool {
-		return reachesMachines(c.Field) && !isSecret(c.Field) && !Fields.Shows(c, s.Model)
+		return isObservable(c) && stateOf(c, s.Model, nil) != valueWritten
 	}) {
 		notes[0] = "The model does not have all of the new values."
 	}

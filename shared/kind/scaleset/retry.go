@@ -20,7 +20,7 @@ func (d *Draft) inherit(state *DriverState) error {
 	}
 	for _, c := range earlier.Changes {
 		again := slices.ContainsFunc(d.changes, func(own field.Change) bool { return own.Label() == c.Label() })
-		if !again && d.holds(c) {
+		if !again && stateOf(c, d.before, d.recordsSecret) == valueWritten {
 			state.Changes = append(slices.Clip(state.Changes), c)
 			state.Inherited = append(state.Inherited, c.Label())
 			state.Pins = state.Pins || earlier.Pins && isImage(c.Field)
@@ -41,11 +41,8 @@ func (d *Draft) inherit(state *DriverState) error {
 	return nil
 }
 
-// holds reports whether the model has a change's new value, as far as is known.
-func (d *Draft) holds(c field.Change) bool {
-	if !isSecret(c.Field) {
-		return Fields.Shows(c, d.before)
-	}
+// recordsSecret reports whether the target status says that the model holds a change's secret.
+func (d *Draft) recordsSecret(c field.Change) bool {
 	return len(Fields.Diff([]field.Setting{setting(c)}, d.before, d.status.Secrets)) == 0
 }
 

@@ -172,7 +172,7 @@ func newGoal(model Model, changes []field.Change) goal {
 			}
 		case c.Field == userData:
 			g.UserData = userDataDigest(Fields.Must(userData).Read(model))
-		case reachesMachines(c.Field) && !isSecret(c.Field):
+		case isObservable(c):
 			g.Values = append(g.Values, setting(c))
 		}
 	}

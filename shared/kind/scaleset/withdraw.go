@@ -2,7 +2,6 @@ package scaleset
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/scheduler"
@@ -127,18 +126,12 @@ func (m *DriverState) WithdrawalWrite(action scheduler.Action, model Model) Writ
 		direction = scheduler.Back
 	}
 	proven := m.Withdrawal.Verb == action.Verb && slices.Contains(m.Withdrawal.Proven, action.Arg)
-	var w Write
-	if name, ok := strings.CutPrefix(action.Arg, stageExtension); ok {
-		w.Extension = name
-	}
+	g := writeGoal{stage: action.Arg, secretWritten: func(field.Change) bool { return proven }}
 	for _, c := range m.changesFor(direction) {
-		unwritten := Fields.Shows(c.Inverse(), model) && !Fields.Shows(c, model)
-		if isSecret(c.Field) {
-			unwritten = !proven && !field.IsNull(c.To)
-		}
-		if unwritten && (reachesMachines(c.Field) || c.Key == pinnedTag) && stageOf(c) == action.Arg {
-			w.Changes = append(w.Changes, c)
+		partOfRelease := reachesMachines(c.Field) || c.Key == pinnedTag
+		if partOfRelease && stageOf(c) == action.Arg {
+			g.changes = append(g.changes, c)
 		}
 	}
-	return w
+	return g.remaining(model)
 }
