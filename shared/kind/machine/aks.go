@@ -8,7 +8,8 @@ import (
 
 // AKSPool returns the AKS pool that a scale set or VM with these tags backs, if any.
 func AKSPool(tags gjson.Result) string {
-	pool, orchestrated := "", false
+	pool := ""
+	orchestrated := false
 	for name, value := range tags.Map() {
 		switch strings.ToLower(name) {
 		case "aks-managed-poolname":

@@ -49,7 +49,8 @@ func ParseImage(doc gjson.Result) Image {
 	if lower := strings.ToLower(i.ID); strings.Contains(lower, "galleries/") {
 		i.Version = Latest
 		if at := strings.LastIndex(lower, "/versions/"); at >= 0 {
-			i.ID, i.Version = i.ID[:at], lower[at+len("/versions/"):]
+			i.ID = i.ID[:at]
+			i.Version = lower[at+len("/versions/"):]
 		}
 	}
 	return i
@@ -75,7 +76,8 @@ const (
 )
 
 func idProperty(id string) string {
-	switch id = strings.ToLower(id); {
+	id = strings.ToLower(id)
+	switch {
 	case strings.HasPrefix(id, "/sharedgalleries/"):
 		return sharedID
 	case strings.HasPrefix(id, "/communitygalleries/"):

@@ -43,7 +43,9 @@ func ParseView(doc gjson.Result) View {
 				case "PowerState":
 					v.Power = strings.ToLower(state)
 				case "ProvisioningState":
-					v.Provisioning, v.Failure, v.ProvisionedAt = strings.ToLower(state), detail, status.Get("time").Time()
+					v.Provisioning = strings.ToLower(state)
+					v.Failure = detail
+					v.ProvisionedAt = status.Get("time").Time()
 				}
 			}
 		case "isVMInStandbyPool":
@@ -95,8 +97,10 @@ const probeInterval = 5 * time.Second
 
 // Judge fills in a unit's power and health.
 func (v View) Judge(u *scheduler.Unit, s Standard) {
-	u.Busy, u.Faulted = v.Busy(), v.Provisioning == "failed"
-	u.Stopped, u.Reports = v.Stopped(), s.Reports
+	u.Busy = v.Busy()
+	u.Faulted = v.Provisioning == "failed"
+	u.Stopped = v.Stopped()
+	u.Reports = s.Reports
 	u.Health, u.Why = v.health(s)
 	if s.Now.IsZero() {
 		return
@@ -111,7 +115,8 @@ func (v View) Judge(u *scheduler.Unit, s Standard) {
 			u.UnhealthyFor = max(0, s.Now.Sub(v.ReportedAt.Add(time.Second)))
 		}
 	case scheduler.Healthy:
-		// A report's time is cut to the second, and the gate begins after the operation.
+		// Azure rounds a report's time down to the second, so count from the next one.
+		// Time before the end of the last operation never counts as healthy.
 		since := v.ReportedAt.Add(time.Second)
 		u.Unbroken = s.Served && !s.Rebooted && v.ReportedAt.Sub(v.ProvisionedAt) <= probeInterval
 		if u.Unbroken || since.Before(v.ProvisionedAt) {
@@ -153,8 +158,8 @@ func HasHealthExtension(extensions gjson.Result) bool {
 	return slices.ContainsFunc(extensions.Array(), reportsHealth)
 }
 
-// MayHoldSecrets reports whether a list of extensions has any other. Azure does
-// not show which of them have protected settings.
+// MayHoldSecrets reports whether a list of extensions has any but Application Health.
+// Azure does not show which of them have protected settings.
 func MayHoldSecrets(extensions gjson.Result) bool {
 	return slices.ContainsFunc(extensions.Array(), func(e gjson.Result) bool { return !reportsHealth(e) })
 }

@@ -15,7 +15,7 @@ func (d *Draft) markChanged() bool {
 	return d.mark != "" && d.status.Mark != "" && d.mark != d.status.Mark
 }
 
-// sameCustomData reports whether the owner vouches that it is not.
+// sameCustomData reports whether the owner's tag shows that the custom data has not changed.
 func (d *Draft) sameCustomData() bool {
 	return d.mark == "none" || d.mark != "" && d.mark == d.status.Mark
 }
@@ -53,21 +53,25 @@ func (d *Draft) audit() {
 		pending = append(pending, d.pending(i)...)
 		return len(d.pending(i)) > 0
 	})
-	if slices.Sort(pending); len(withPending) > 0 {
+	slices.Sort(pending)
+	if len(withPending) > 0 {
 		a.Found(plan.Finding{Kind: plan.OwesAction, Machines: withPending}, "%s owing the %s for %s", plan.Count(len(withPending), "instance"), actionFor(pending), plan.List(slices.Compact(pending)))
 	}
 	old := ids(d.instances, func(i *Instance) bool {
-		return d.version != "" && !d.changed(isImage) && i.image.Line() == d.before.image().Line() && i.image.OnDisk() != d.version
+		followsLatest := d.version != "" && !d.changed(isImage)
+		return followsLatest && i.image.Line() == d.before.image().Line() && i.image.OnDisk() != d.version
 	})
 	if len(old) > 0 {
 		a.Found(plan.Finding{Kind: plan.BehindLatest, Machines: old}, "%s behind the latest image, %s", plan.Count(len(old), "instance"), d.version)
 	}
 	a.Lagging = slices.ContainsFunc(d.Target.Machines, func(m plan.Machine) bool {
-		return !m.Skipped && m.Action > field.None && (slices.Contains(behind, m.ID) || slices.Contains(withPending, m.ID))
+		return isRolled(m) && (slices.Contains(behind, m.ID) || slices.Contains(withPending, m.ID))
 	})
 	if len(behind)+len(withPending) == 0 && (d.status.Mark != d.mark || d.status.Release != d.release()) {
 		baseline := d.status
-		baseline.Identity, baseline.Mark, baseline.Release = d.before.identity(), d.mark, d.release()
+		baseline.Identity = d.before.identity()
+		baseline.Mark = d.mark
+		baseline.Release = d.release()
 		a.Baseline = &baseline
 	}
 }

@@ -24,7 +24,7 @@ type Draft struct {
 	changes       []field.Change
 	status        plan.TargetStatus
 	instances     []*Instance
-	// unlisted is true if the listing lacked some of them.
+	// unlisted is true if the listing had fewer instances than the capacity.
 	unlisted bool
 	// version is what the image's "latest" resolved to.
 	version string
@@ -59,7 +59,8 @@ func NewDraft(in plan.Input, model Model, tags plan.Tags) (*Draft, error) {
 
 func (d *Draft) diff(secrets []field.Setting) (err error) {
 	d.changes = Fields.Diff(d.unpin(), d.before, secrets)
-	if d.after, err = Fields.Apply(d.changes, d.before); err != nil {
+	d.after, err = Fields.Apply(d.changes, d.before)
+	if err != nil {
 		return err
 	}
 	d.Target.Changes = plan.Show(Fields, d.changes)
@@ -73,14 +74,12 @@ func (d *Draft) diff(secrets []field.Setting) (err error) {
 // See gives the draft the set's instances, and returns those whose user data
 // must be read as well, which no listing shows.
 func (d *Draft) See(listing []gjson.Result) (unread []*Instance) {
-	d.instances, d.unlisted = d.left.sort(ParseInstances(listing)), d.before.short(len(listing))
+	d.instances = d.left.sort(ParseInstances(listing))
+	d.unlisted = d.before.short(len(listing))
 	if !d.reaches() {
 		return nil
 	}
-	asked := d.sets(is(userData)) && !d.changed(is(userData)) || (d.bare() || d.before.Flexible() && !d.changed(is(userData))) && d.before.get(Fields.Must(userData).Path).Str != ""
-	if d.in.Audit { // Sweeps cannot afford to read every instance of a model that has not changed.
-		asked = d.status.Release != d.release() && (d.status.Release != "" || d.before.get(Fields.Must(userData).Path).Str != "")
-	}
+	asked := d.comparesUserData()
 	for _, i := range d.instances {
 		if asked || !d.upToDate(i) && !d.changed(is(userData)) {
 			unread = append(unread, i)
@@ -89,13 +88,31 @@ func (d *Draft) See(listing []gjson.Result) (unread []*Instance) {
 	return unread
 }
 
+// comparesUserData reports whether the plan needs the user data of every instance.
+func (d *Draft) comparesUserData() bool {
+	inModel := d.before.get(Fields.Must(userData).Path).Str != ""
+	if d.in.Audit { // Sweeps cannot afford to read every instance of a model that has not changed.
+		return d.status.Release != d.release() && (d.status.Release != "" || inModel)
+	}
+	unchanged := !d.changed(is(userData))
+	restated := unchanged && d.sets(is(userData))
+	// A Flexible member never shows as stale, so only a read finds old user data on it.
+	mayLagUnseen := unchanged && d.before.Flexible()
+	catchesUp := inModel && (d.bare() || mayLagUnseen)
+	return restated || catchesUp
+}
+
 // Image returns the image that instances will be given, if the plan depends on it.
 func (d *Draft) Image() (machine.Image, bool) {
-	// To follow a change of something else is no reason to take a newer image.
-	catchUp := d.in.Audit || d.bare() && (!d.in.Follows || slices.ContainsFunc(d.instances, func(i *Instance) bool {
-		return i.image.Line() != d.after.image().Line() || i.image.Version != machine.Latest && i.stale
-	}))
-	return d.after.image(), d.sets(isImage) && !d.in.Audit || catchUp && d.after.image().Floats()
+	image := d.after.image()
+	lacksImage := func(i *Instance) bool {
+		return i.image.Line() != image.Line() || i.image.Version != machine.Latest && i.stale
+	}
+	// A rollout that follows another tool's write takes a newer image only if that write changed the image.
+	wantsLatest := d.bare() && (!d.in.Follows || slices.ContainsFunc(d.instances, lacksImage))
+	catchesUp := (d.in.Audit || wantsLatest) && image.Floats()
+	asked := d.sets(isImage) && !d.in.Audit
+	return image, asked || catchesUp
 }
 
 // Pinned returns the version that the rollout has already resolved, or "".
@@ -143,11 +160,13 @@ func (d *Draft) own() field.Action {
 // reaches reports whether the request concerns the instances at all.
 // Outside Manual mode, any write makes Azure update those that lag.
 func (d *Draft) reaches() bool {
-	return d.bare() || d.in.Audit || d.own() > field.None ||
-		d.before.mode() != manual && len(d.changes) > 0 && slices.ContainsFunc(d.instances, func(i *Instance) bool { return i.stale })
+	if d.bare() || d.in.Audit || d.own() > field.None {
+		return true
+	}
+	return d.before.mode() != manual && len(d.changes) > 0 && slices.ContainsFunc(d.instances, func(i *Instance) bool { return i.stale })
 }
 
-// level reports whether an instance has all of the model as it is now.
+// upToDate reports whether an instance has all of the model as it is now.
 func (d *Draft) upToDate(i *Instance) bool {
 	return !i.stale || slices.Contains(d.status.UpToDate, i.ID)
 }
@@ -165,3 +184,7 @@ func is(name string) func(string) bool { return func(other string) bool { return
 func isSecret(name string) bool { return Fields.Must(name).Secret }
 
 func reachesMachines(name string) bool { return Fields.Must(name).Action > field.None }
+
+func anyReachesMachines(changes []field.Change) bool {
+	return slices.ContainsFunc(changes, func(c field.Change) bool { return reachesMachines(c.Field) })
+}

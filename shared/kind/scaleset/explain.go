@@ -14,13 +14,19 @@ func (d *Draft) explain(state *DriverState) {
 	t := &d.Target
 	d.explainHealth(state)
 	d.explainRollback(state)
-	if d.bare() && d.mark != "" && d.status.Mark == "" && !d.sameCustomData() && t.Action > field.None && t.Action < field.Reimage {
+	firstMark := d.mark != "" && d.status.Mark == "" && !d.sameCustomData()
+	keepsOSDisks := t.Action > field.None && t.Action < field.Reimage
+	if d.bare() && firstMark && keepsOSDisks {
 		t.Note("azroll has not seen the tag %s before. If the custom data changed too, this rollout does not deliver it.", markTag)
 	}
 	if d.version != "" {
 		t.Note("The latest image is %s. Every instance ends on that version, even if a newer one appears.", d.version)
 	}
-	if broken := ids(d.instances, func(i *Instance) bool { m := state.Members[i.ID]; return m.Broken && m.Needs > field.None }); len(broken) > 0 && state.Roll {
+	broken := ids(d.instances, func(i *Instance) bool {
+		m := state.Members[i.ID]
+		return m.Broken && m.Needs > field.None
+	})
+	if len(broken) > 0 && state.Roll {
 		t.Note("Unhealthy already: %s. One that stays so is named in the result, and is not held against the release.", plan.Name("instance", broken))
 	}
 	if t.Action == field.Reimage {
@@ -51,9 +57,9 @@ func (d *Draft) explain(state *DriverState) {
 // explainHealth says what shows that an instance works.
 func (d *Draft) explainHealth(state *DriverState) {
 	t := &d.Target
-	changed, silent := 0, 0
+	var changed, silent int
 	for n, i := range d.instances {
-		if m := t.Machines[n]; m.Action > field.None && !m.Skipped && !i.view.Stopped() {
+		if isRolled(t.Machines[n]) && !i.view.Stopped() {
 			changed++
 		}
 		if !i.view.Stopped() && !i.reports && i.view.Report == "" {
@@ -61,7 +67,8 @@ func (d *Draft) explainHealth(state *DriverState) {
 		}
 	}
 	// A member of a Flexible set may have an extension that the model lacks.
-	ownReports := silent == 0 && len(d.instances) > 0 && !d.before.reports() && state.Flexible
+	allReport := silent == 0 && len(d.instances) > 0
+	ownReports := allReport && !d.before.reports() && state.Flexible
 	if d.after.reports() || ownReports {
 		t.Health = "each instance's Application Health extension"
 		return
@@ -76,7 +83,7 @@ func (d *Draft) explainHealth(state *DriverState) {
 // explainRollback says what a rollback could not undo.
 func (d *Draft) explainRollback(state *DriverState) {
 	t := &d.Target
-	restores := d.version != "" || slices.ContainsFunc(state.Changes, func(c field.Change) bool { return reachesMachines(c.Field) })
+	restores := d.version != "" || anyReachesMachines(state.Changes)
 	for _, c := range d.changes {
 		row := Fields.Of(c)
 		_, referenced := field.VaultRef(c.From)

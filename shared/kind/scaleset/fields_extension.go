@@ -79,8 +79,11 @@ var extensionRows = field.Table{
 }
 
 func extensionRow(row field.Row) field.Row {
-	row.Name, row.InChild = field.Extension+"."+row.Name, "properties."+row.InChild
-	row.Child, row.Path, row.Action = "extensions", profile+".extensionProfile.extensions", field.Update
+	row.Name = field.Extension + "." + row.Name
+	row.InChild = "properties." + row.InChild
+	row.Child = "extensions"
+	row.Path = profile + ".extensionProfile.extensions"
+	row.Action = field.Update
 	return row
 }
 

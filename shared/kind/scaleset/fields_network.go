@@ -89,7 +89,8 @@ var publicAddressRows = field.Table{
 }
 
 func whileDeallocated(row field.Row) field.Row {
-	row.Action, row.Deallocate = field.Restart, true
+	row.Action = field.Restart
+	row.Deallocate = true
 	return row
 }
 

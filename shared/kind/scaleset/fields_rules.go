@@ -21,7 +21,8 @@ func CheckFields(changes []field.Change, after []byte) error {
 		return slices.ContainsFunc(changes, func(c field.Change) bool { return Fields.Must(c.Field).In(name) })
 	}
 	value := func(name string) gjson.Result { return gjson.ParseBytes(Fields.Must(name).Read(after)) }
-	userAssigned, ids := strings.Contains(value("identity.type").Str, "UserAssigned"), len(value("identity.identity_ids").Array()) > 0
+	userAssigned := strings.Contains(value("identity.type").Str, "UserAssigned")
+	ids := len(value("identity.identity_ids").Array()) > 0
 	switch {
 	case changed("single_placement_group") && value("single_placement_group").Bool():
 		return errors.New("single_placement_group only goes from true to false; leave it out, or create a new scale set")

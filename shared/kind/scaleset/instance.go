@@ -27,9 +27,9 @@ type Instance struct {
 	userData string
 }
 
-// An Observation is one look at a set.
+// An Observation is what one poll read of a set.
 type Observation struct {
-	// Model is nil after a glance.
+	// Model is nil after a partial refresh.
 	Model Model
 	// Upgrade is Azure's latest rolling upgrade, if the set has any.
 	Upgrade   []byte
@@ -43,26 +43,27 @@ type Observation struct {
 }
 
 // SetListing takes a listing with instance views, and puts it in the order of the IDs.
-func (s *Observation) SetListing(docs []gjson.Result) {
-	s.Instances, s.Listed = make([]*Instance, 0, len(docs)), len(docs)
+func (o *Observation) SetListing(docs []gjson.Result) {
+	o.Instances = make([]*Instance, 0, len(docs))
+	o.Listed = len(docs)
 	for _, doc := range docs {
 		switch i := parseInstance(doc); {
 		case i.view.Standby:
 		case i.view.Provisioning == "deleting":
-			s.Leaving = append(s.Leaving, i.ID)
+			o.Leaving = append(o.Leaving, i.ID)
 		default:
-			s.Instances = append(s.Instances, i)
+			o.Instances = append(o.Instances, i)
 		}
 	}
-	slices.SortFunc(s.Instances, func(a, b *Instance) int {
+	slices.SortFunc(o.Instances, func(a, b *Instance) int {
 		return cmp.Or(len(a.ID)-len(b.ID), strings.Compare(a.ID, b.ID))
 	})
 }
 
 // Lacks reports whether the listing lacks an instance that the run saw last time.
-func (s *Observation) Lacks(run *scheduler.Run) bool {
-	listed := make(map[string]bool, len(s.Instances))
-	for _, id := range slices.Concat(ids(s.Instances, all), s.Leaving) {
+func (o *Observation) Lacks(run *scheduler.Run) bool {
+	listed := make(map[string]bool, len(o.Instances))
+	for _, id := range slices.Concat(ids(o.Instances, all), o.Leaving) {
 		listed[id] = true
 	}
 	if stage := run.Current(); stage != nil && stage.Machines {
@@ -79,9 +80,9 @@ func (m Model) short(listed int) bool {
 
 // ParseInstances reads a listing, leaving out instances that are being deleted or on standby.
 func ParseInstances(docs []gjson.Result) []*Instance {
-	var s Observation
-	s.SetListing(docs)
-	return s.Instances
+	var o Observation
+	o.SetListing(docs)
+	return o.Instances
 }
 
 // Unit describes the instance's power and health, given that it has the model.
@@ -94,7 +95,7 @@ func (i *Instance) Unit(model Model, now time.Time) scheduler.Unit {
 // parseInstance walks the document once, since a step reads up to 1,000.
 func parseInstance(doc gjson.Result) *Instance {
 	i := &Instance{doc: doc.Raw}
-	state, name := "", ""
+	var state, name string
 	property := func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "latestModelApplied":
@@ -126,7 +127,8 @@ func parseInstance(doc gjson.Result) *Instance {
 		return true
 	})
 	if i.ID == "" { // A Flexible member goes by its name.
-		i.ID, i.stale = name, false
+		i.ID = name
+		i.stale = false
 	}
 	// The view can lag the document, so either may say that something is going on.
 	if state != "" && (state != "succeeded" || i.view.Provisioning == "") {

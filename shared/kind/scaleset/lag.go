@@ -19,12 +19,15 @@ func (d *Draft) lag(i *Instance) []field.Change {
 	if i.stale || d.before.Flexible() {
 		lacks = d.baseline().Lag([]byte(i.doc))
 	}
-	if want := userDataDigest(Fields.Must(userData).Read(d.before)); i.userData != "" && i.userData != want {
-		lacks = append(lacks, field.Change{Field: userData, From: field.Quote(i.userData), To: field.Quote(want)})
+	if digest := userDataDigest(Fields.Must(userData).Read(d.before)); i.userData != "" && i.userData != digest {
+		lacks = append(lacks, field.Change{Field: userData, From: field.Quote(i.userData), To: field.Quote(digest)})
 	}
-	if want, has := d.before.image(), i.image; want.Line() != has.Line() || !want.Floats() && want.Version != has.OnDisk() {
+	want := d.before.image()
+	has := i.image
+	if want.Line() != has.Line() || !want.Floats() && want.Version != has.OnDisk() {
 		name := imageVersion
-		if has.Version = cmp.Or(has.OnDisk(), has.Version); want.ID != "" {
+		has.Version = cmp.Or(has.OnDisk(), has.Version)
+		if want.ID != "" {
 			name = imageID
 		}
 		lacks = append(lacks, field.Change{Field: name, From: field.Quote(has.String()), To: field.Quote(want.String())})
@@ -33,12 +36,13 @@ func (d *Draft) lag(i *Instance) []field.Change {
 	return lacks
 }
 
-// showLag puts one of an instance's lacks into words.
+// showLag describes a change that an instance lacks, for the plan.
 func showLag(c field.Change) plan.Change {
 	shown := plan.Show(Fields, []field.Change{c})[0]
 	if isImage(c.Field) || c.Field == userData { // These are in words already.
 		shown.Field, _, _ = strings.Cut(c.Field, ".")
-		shown.From, shown.To = gjson.ParseBytes(c.From).Str, gjson.ParseBytes(c.To).Str
+		shown.From = gjson.ParseBytes(c.From).Str
+		shown.To = gjson.ParseBytes(c.To).Str
 	}
 	return shown
 }

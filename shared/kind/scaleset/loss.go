@@ -38,8 +38,11 @@ func (d *Draft) disksAtRisk(n int) int {
 // checkCount accounts for the instances that a lower count deletes, now or in the
 // rollback of a higher one.
 func (d *Draft) checkCount(state *DriverState) {
-	t, n := &d.Target, d.growth()
-	switch disks := d.disksAtRisk(max(n, -n)); {
+	t := &d.Target
+	n := d.growth()
+	disks := d.disksAtRisk(max(n, -n))
+	hasDataDisks := disks > 0 || d.after.get(profile+".storageProfile.dataDisks.0").Exists()
+	switch {
 	case n < 0:
 		t.Remove(-n, "instance")
 		state.Removes = -n
@@ -52,7 +55,7 @@ func (d *Draft) checkCount(state *DriverState) {
 		}
 	case n > 0 && !t.Owner.Allows(field.Replace):
 		d.keepCount(state, "the owner's tag azroll-max-disruption allows no instance to be deleted")
-	case n > 0 && (disks > 0 || d.after.get(profile+".storageProfile.dataDisks.0").Exists()) && !t.MayDestroy():
+	case n > 0 && hasDataDisks && !t.MayDestroy():
 		d.keepCount(state, "Azure would delete instances of its choice with their data disks, which takes max_disruption: replace")
 	}
 }
@@ -70,11 +73,14 @@ func (d *Draft) keepCount(state *DriverState, why string) {
 // replaceAll accounts for a rolling upgrade that surges, in which Azure deletes
 // each instance that it would have changed.
 func (d *Draft) replaceAll() {
-	t, replaced, disks := &d.Target, 0, 0
+	t := &d.Target
+	var replaced, disks int
 	for n, i := range d.instances {
-		if m := &t.Machines[n]; !m.Skipped && m.Action > field.None {
-			m.Action, t.Action = field.Replace, field.Replace
-			replaced, disks = replaced+1, disks+i.dataDisks()
+		if m := &t.Machines[n]; isRolled(*m) {
+			m.Action = field.Replace
+			t.Action = field.Replace
+			replaced++
+			disks += i.dataDisks()
 		}
 	}
 	loss := plan.Count(replaced, "instance")
@@ -89,7 +95,8 @@ func (d *Draft) checkUpdate(i *Instance) {
 	if d.before.Flexible() {
 		return
 	}
-	// A set's owner may well have dropped it from the model on purpose.
+	// A request without fields accepts the model as it is, so a part that the model lacks
+	// is taken to have been dropped on purpose, unless the instance was changed by itself.
 	dropped := d.bare() && i.stale && i.get("properties.modelDefinitionApplied").Str != "VirtualMachine"
 	for _, p := range parts {
 		known := slices.Concat(p.list(d.before.get(p.path)), p.list(d.after.get(p.path)))

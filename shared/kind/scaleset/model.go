@@ -114,7 +114,7 @@ func extensionsIn(changes []field.Change) []string {
 	return names
 }
 
-// whole is a digest of everything that a person can set.
+// whole is a digest of everything in the model that a person can set.
 func (m Model) whole() string {
 	doc, _ := sjson.DeleteBytes(m, "etag")
 	doc, _ = sjson.DeleteBytes(doc, "properties.provisioningState")

@@ -51,11 +51,13 @@ func (m *DriverState) authors() []string {
 
 // notes reports whether the run writes or removes an undo note.
 func (m *DriverState) notes() bool {
-	return m.Former != nil || m.Suspended != nil || m.Undo.Power != "" || m.Surge > 0 || m.Rounds != nil
+	addsInstances := m.Surge > 0 || m.Rounds != nil
+	switchesOff := m.Suspended != nil || m.Undo.Power != ""
+	return m.Former != nil || switchesOff || addsInstances
 }
 
-// suspended returns the settings that the run must switch on again: all that it
-// has switched off, but for one that the direction itself leaves so.
+// suspended returns the settings that the run must switch on again: all that it has
+// switched off, except one that the changes in this direction switch off for good.
 func (m *DriverState) suspended(direction scheduler.Direction) []suspension {
 	return slices.DeleteFunc(slices.Clone(suspensions), func(s suspension) bool {
 		return !slices.Contains(m.Suspended, s.path) || slices.ContainsFunc(m.changesFor(direction), func(c field.Change) bool {
@@ -64,17 +66,21 @@ func (m *DriverState) suspended(direction scheduler.Direction) []suspension {
 	})
 }
 
-// suspends reports whether a stage's write switches the suspensions off.
-// They may have been restored along with the removal of the note.
-func (s observer) suspends(stage string, model Model) bool {
-	erased := stage == scheduler.NoteStage && model.Note() == nil && !s.run.Stage(s.run.Direction, stageRoll).Over()
-	return (stage == stageWrite || stage == stageSurge || erased) && s.rolls()
+// suspends reports whether a stage's write switches the suspensions off. The write that
+// puts back an erased note does too, since whoever erased it may have switched them on.
+func (o observer) suspends(stage string, model Model) bool {
+	erased := stage == scheduler.NoteStage && model.Note() == nil && !o.rollOver()
+	precedesRoll := stage == stageWrite || stage == stageSurge
+	return (precedesRoll || erased) && o.rolls()
 }
 
-// rolls reports whether the direction changes instances, which the rollback of nothing does not.
-func (s observer) rolls() bool {
-	forward := s.run.Direction == scheduler.Forward
-	return forward || s.run.Direction == scheduler.Back && (s.run.Follows || s.wrote(scheduler.Forward) || s.run.Stage(scheduler.Forward, stageRoll) != nil)
+// rolls reports whether the run changes instances in its direction. A rollback does
+// only if this attempt, or an earlier one, may have changed something.
+func (o observer) rolls() bool {
+	if o.run.Direction != scheduler.Back {
+		return o.run.Direction == scheduler.Forward
+	}
+	return o.run.Follows || o.wrote(scheduler.Forward) || o.run.Stage(scheduler.Forward, stageRoll) != nil
 }
 
 // noteAfter returns the note that the set needs once a stage has made its write.
@@ -88,7 +94,8 @@ func (m *DriverState) noteAfter(run *scheduler.Run, stage string, model Model) p
 		note.Spares = a.Spares
 	}
 	for _, s := range m.suspended(run.Direction) {
-		if (observer{DriverState: m, run: run}).suspends(stage, model) || stage != s.stage() && !model.get(s.path).Bool() {
+		staysOff := stage != s.stage() && !model.get(s.path).Bool()
+		if staysOff || (observer{DriverState: m, run: run}).suspends(stage, model) {
 			note.Suspended = append(note.Suspended, s.key)
 		}
 	}
@@ -96,15 +103,24 @@ func (m *DriverState) noteAfter(run *scheduler.Run, stage string, model Model) p
 }
 
 // updateNote keeps track of the spares and the power states that the note must name.
-func (s observer) updateNote() {
-	note, a := &s.Undo, s.Adding
-	switch added := ids(s.Instances, s.removable); {
-	case len(added) > 0 && a.Count == 0: // An earlier direction added them, or an earlier run.
-		if note.Spares.Count == 0 && s.Former != nil {
-			note.Spares = s.Former.Spares
+func (o observer) updateNote() {
+	o.noteSpares()
+	o.notePower()
+}
+
+func (o observer) noteSpares() {
+	note := &o.Undo
+	a := o.Adding
+	current := o.run.Current()
+	inScaleStage := current != nil && current.ID == a.Stage
+	awaited := a.Landed && a.Expected > 0 && inScaleStage
+	switch added := ids(o.Instances, o.removable); {
+	case len(added) > 0 && a.Count == 0: // They come from an earlier direction or run.
+		if note.Spares.Count == 0 && o.Former != nil {
+			note.Spares = o.Former.Spares
 		}
 		note.Spares.IDs = added
-	case len(added) > 0, a.Landed && a.Expected > 0 && s.run.Current() != nil && s.run.Current().ID == a.Stage:
+	case len(added) > 0, awaited:
 		note.Spares = a.Spares
 		if a.Expected == 0 {
 			note.Spares.IDs = added
@@ -112,49 +128,60 @@ func (s observer) updateNote() {
 	default:
 		note.Spares = plan.Spares{}
 	}
-	rolling := s.Roll && s.rolls() && !s.run.Stage(s.run.Direction, stageRoll).Over()
-	deallocates := func(i *Instance) bool { return s.Members[i.ID].Deallocate }
-	switch s.Off = slices.ContainsFunc(s.Instances, s.leftOff); {
-	case s.ExternallyManaged:
-	case s.Off, rolling && slices.ContainsFunc(s.Instances, deallocates):
+}
+
+func (o observer) notePower() {
+	note := &o.Undo
+	rolling := o.Roll && o.rolls() && !o.rollOver()
+	deallocates := func(i *Instance) bool { return o.Members[i.ID].Deallocate }
+	o.Off = slices.ContainsFunc(o.Instances, o.leftOff)
+	switch {
+	case o.ExternallyManaged:
+	case o.Off, rolling && slices.ContainsFunc(o.Instances, deallocates):
 		note.Power = running
 	default:
-		note.Power, note.Since = "", time.Time{}
+		note.Power = ""
+		note.Since = time.Time{}
 	}
-	// An instance that someone stops while the run still waits is theirs.
-	if note.Power != "" && (note.Since.IsZero() || s.run.Writes == 0 && s.Former == nil) {
-		note.Since = s.Now
+	// Since keeps moving until the first write, so that an instance which someone else
+	// stops before then is not taken for one that azroll must start.
+	notBegun := o.run.Writes == 0 && o.Former == nil
+	if note.Power != "" && (note.Since.IsZero() || notBegun) {
+		note.Since = o.Now
 	}
 }
 
 // removable reports whether the run has added an instance, and would delete it if it ended now.
-func (s observer) removable(i *Instance) bool {
-	addedBy := s.Members[i.ID].AddedBy
-	return addedBy == stageSurge || slices.ContainsFunc(s.roundNames(), func(round roundName) bool {
-		return round.add == addedBy && !s.run.Stage(scheduler.Forward, round.retire).Over()
+func (o observer) removable(i *Instance) bool {
+	addedBy := o.Members[i.ID].AddedBy
+	return addedBy == stageSurge || slices.ContainsFunc(o.roundNames(), func(round roundName) bool {
+		return round.add == addedBy && !o.run.Stage(scheduler.Forward, round.retire).Over()
 	})
 }
 
 // renote returns the call that puts back a note which someone has erased, or nil.
 // Between two stages of machines, the next write does that.
-func (s observer) renote() *scheduler.Unit {
-	current := s.run.Current()
-	if s.Model == nil || s.Model.busy() || current == nil || !current.Machines || s.Unwritten(s.run, scheduler.NoteStage, s.Model).Empty() {
+func (o observer) renote() *scheduler.Unit {
+	current := o.run.Current()
+	inMachineStage := current != nil && current.Machines
+	writable := o.Model != nil && !o.Model.busy()
+	if !inMachineStage || !writable || o.Unwritten(o.run, scheduler.NoteStage, o.Model).Empty() {
 		return nil
 	}
-	return &scheduler.Unit{ID: s.run.Target.Name, Todo: []scheduler.Action{{Verb: VerbWrite, Note: true}}}
+	return &scheduler.Unit{ID: o.run.Target.Name, Todo: []scheduler.Action{{Verb: VerbWrite, Note: true}}}
 }
 
 // restoreStages switch each suspension on by itself, so that one which Azure
 // refuses does not keep the others off, and then take what is left of the note away.
-func (s observer) restoreStages() []scheduler.Stage {
+func (o observer) restoreStages() []scheduler.Stage {
 	var stages []scheduler.Stage
-	for _, suspension := range s.suspended(s.run.Direction) {
-		stages = append(stages, s.modelStage(suspension.stage()))
+	for _, suspension := range o.suspended(o.run.Direction) {
+		stages = append(stages, o.modelStage(suspension.stage()))
 	}
-	stages = append(stages, s.modelStage(stageRestore))
+	stages = append(stages, o.modelStage(stageRestore))
 	for n := range stages {
-		stages[n].Lenient, stages[n].Gating = true, scheduler.Ungated
+		stages[n].Lenient = true
+		stages[n].Gating = scheduler.Ungated
 	}
 	return stages
 }

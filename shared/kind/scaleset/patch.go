@@ -40,8 +40,8 @@ func restores(stage string) bool {
 
 // Unwritten returns what a stage has yet to write to the model.
 func (m *DriverState) Unwritten(run *scheduler.Run, stage string, model Model) Write {
-	s := observer{DriverState: m, run: run}
-	w := s.stageGoal(stage, model).remaining(model)
+	o := observer{DriverState: m, run: run}
+	w := o.stageGoal(stage, model).remaining(model)
 	if strings.HasPrefix(stage, stageExtension) {
 		return w
 	}
@@ -52,13 +52,15 @@ func (m *DriverState) Unwritten(run *scheduler.Run, stage string, model Model) W
 	}
 	for _, suspended := range m.suspended(run.Direction) {
 		switch on := model.get(suspended.path).Bool(); {
-		case on && s.suspends(stage, model):
+		case on && o.suspends(stage, model):
 			w.values = append(w.values, value{suspended.path, "false"})
 		case !on && stage == suspended.stage():
 			w.values = append(w.values, value{suspended.path, "true"})
 		}
 	}
-	if !m.ExternallyManaged && (len(w.values) > 0 || stage == stageRestore || !restores(stage)) {
+	// A stage that restores one suspension writes no tags if that is on already.
+	writesNote := len(w.values) > 0 || stage == stageRestore || !restores(stage)
+	if writesNote && !m.ExternallyManaged {
 		w.tags = append(w.tags, m.noteTags(run, stage, model)...)
 	}
 	return w
@@ -80,8 +82,10 @@ func (m *DriverState) writingStage(c field.Change, direction scheduler.Direction
 // model's write and those that restore bring the note up to date. Any other only
 // adds what it lacks.
 func (m *DriverState) noteTags(run *scheduler.Run, stage string, model Model) []tag {
-	has, wanted := model.Note(), m.noteAfter(run, stage, model)
-	if has.Intrudes("", m.authors()...) != nil || stage != stageWrite && !restores(stage) && has.Covers(wanted) {
+	has := model.Note()
+	wanted := m.noteAfter(run, stage, model)
+	onlyAdds := stage != stageWrite && !restores(stage)
+	if has.Intrudes("", m.authors()...) != nil || onlyAdds && has.Covers(wanted) {
 		return nil
 	}
 	tags := []tag{{plan.NoteTag, wanted.String()}, {CreatingTag, ""}}
@@ -95,18 +99,18 @@ func (m *DriverState) noteTags(run *scheduler.Run, stage string, model Model) []
 }
 
 // stageGoal returns the changes that a stage writes in the run's direction.
-func (s observer) stageGoal(stage string, model Model) writeGoal {
-	direction := s.run.Direction
+func (o observer) stageGoal(stage string, model Model) writeGoal {
+	direction := o.run.Direction
 	g := writeGoal{stage: stage, overwrite: direction != scheduler.Back}
-	for _, c := range s.changesFor(direction) {
-		if s.writingStage(c, direction) == stage {
+	for _, c := range o.changesFor(direction) {
+		if o.writingStage(c, direction) == stage {
 			g.changes = append(g.changes, c)
 		}
 	}
 	g.secretWritten = func(c field.Change) bool {
-		inherited := slices.Contains(s.Inherited, c.Label())
+		inherited := slices.Contains(o.Inherited, c.Label())
 		if direction == scheduler.Back { // The old secret is still there unless an attempt sent the new one.
-			return !inherited && s.onSet(scheduler.Forward, stageOf(c)).Sent == 0
+			return !inherited && o.onSet(scheduler.Forward, stageOf(c)).Sent == 0
 		}
 		return inherited || Fields.Shows(c, model)
 	}

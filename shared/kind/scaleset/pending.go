@@ -1,22 +1,24 @@
 package scaleset
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/azroll/azroll/shared/field"
 )
 
-// pendingImage is the debt for an image change that no read will show.
+// pendingImage names a pending change of image that no read will show.
 const pendingImage = "the image"
 
-// A debt is named for its field. Where the row does not say which action pays
-// it, the name does.
+// A pending action is stored under the name of its field. Where the field's row does
+// not say which action delivers the change, one of these suffixes does.
 const (
 	byRestart = " (at a restart)"
 	byReimage = " (at a reimage)"
 )
 
+// pendingName returns the name under which a change is stored as pending.
 func pendingName(c field.Change) string {
 	switch row := Fields.Of(c); {
 	case row.Action == field.Reimage && Fields.Must(c.Field).Action < field.Reimage:
@@ -30,10 +32,12 @@ func pendingName(c field.Change) string {
 // rebootsByItself reports whether taking a change makes an instance boot again.
 func rebootsByItself(c field.Change) bool {
 	row := Fields.Of(c)
-	return row.Deallocate || c.Field == size || isImage(c.Field) || row.In("os_disk")
+	changesOSDisk := isImage(c.Field) || row.In("os_disk")
+	return row.Deallocate || c.Field == size || changesOSDisk
 }
 
-// owed is the last action that the debts need, after an update.
+// actionFor returns the most disruptive action that some pending changes need. An update
+// to the model always comes before it.
 func actionFor(names ...[]string) field.Action {
 	action := field.None
 	for _, name := range slices.Concat(names...) {
@@ -47,4 +51,50 @@ func actionFor(names ...[]string) field.Action {
 		}
 	}
 	return action
+}
+
+// newPending names the request's changes whose delivery no read of an instance will show.
+func (d *Draft) newPending() []string {
+	var names []string
+	var sample []byte
+	if len(d.instances) > 0 {
+		sample = []byte(d.instances[0].doc)
+	}
+	for _, c := range d.changes {
+		hasNew, visible := Fields.OnMachine(setting(c), sample)
+		hasOld, _ := Fields.OnMachine(setting(c.Inverse()), sample)
+		name := pendingName(c)
+		if slices.ContainsFunc(d.changes, rebootsByItself) {
+			name = strings.TrimSuffix(name, byRestart)
+		}
+		hidden := !visible || hasNew && hasOld
+		// User data is read back by itself. A restart or a reimage never shows in a value.
+		unobservable := hidden && c.Field != userData || actionFor([]string{name}) > field.Update
+		concerned := Fields.Of(c).Action > field.None && !isImage(c.Field)
+		if unobservable && concerned && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	// Only the exact version shows which image a disk was made from.
+	after := d.after.image()
+	version := cmp.Or(d.version, after.Version)
+	sameVersion := func(i *Instance) bool { return i.image.OnDisk() == version }
+	if d.before.image().Line() != after.Line() && (version == "" || slices.ContainsFunc(d.instances, sameVersion)) {
+		names = append(names, pendingImage)
+	}
+	return names
+}
+
+// pending names the changes that were written earlier and have yet to reach an instance.
+func (d *Draft) pending(i *Instance) []string {
+	var fields []string
+	if d.markChanged() {
+		fields = append(fields, customData)
+	}
+	for _, pending := range d.status.Pending {
+		if slices.Contains(pending.Machines, i.ID) && !slices.Contains(fields, pending.Field) {
+			fields = append(fields, pending.Field)
+		}
+	}
+	return fields
 }

@@ -21,14 +21,18 @@ const (
 // model follows latest. To go back to latest would have a scale-out boot the
 // release that has just been rolled back.
 func (d *Draft) pin(state *DriverState) {
-	before, after := d.before.image(), d.after.image()
+	before := d.before.image()
+	after := d.after.image()
 	release := d.version
 	if !after.Floats() {
 		release = after.Version
 	}
 	worked := d.workingVersion(state, release)
 	inherited := slices.ContainsFunc(state.Inherited, func(label string) bool { return label == imageVersion || label == imageID })
-	if !before.Floats() || before.Line() != after.Line() || release == "" || worked == "" || inherited || state.ExternallyManaged || !state.Roll {
+	followsLatest := before.Floats() && before.Line() == after.Line()
+	versionsKnown := release != "" && worked != ""
+	mayPin := state.Roll && !state.ExternallyManaged && !inherited
+	if !followsLatest || !versionsKnown || !mayPin {
 		return
 	}
 	if d.before.get(osUpgrades.path).Bool() {
@@ -51,10 +55,13 @@ func (d *Draft) pin(state *DriverState) {
 
 // workingVersion is the version other than the release's that most healthy instances run, or "".
 func (d *Draft) workingVersion(state *DriverState, release string) string {
-	count, most := map[string]int{}, 0
+	count := map[string]int{}
+	most := 0
 	for _, i := range d.instances {
 		healthy := !state.Members[i.ID].Broken && !i.view.Stopped()
-		if version := i.image.OnDisk(); healthy && version != "" && version != release && i.image.Line() == d.before.image().Line() {
+		version := i.image.OnDisk()
+		otherVersion := version != "" && version != release
+		if healthy && otherVersion && i.image.Line() == d.before.image().Line() {
 			count[version]++
 			most = max(most, count[version])
 		}
@@ -66,7 +73,8 @@ func (d *Draft) workingVersion(state *DriverState, release string) string {
 // unpin returns the request's settings, and those that end an earlier pin. A request
 // without fields asks for the latest image, as it did before the pin.
 func (d *Draft) unpin() []field.Setting {
-	set, image := d.in.Request.Set, d.before.image()
+	set := d.in.Request.Set
+	image := d.before.image()
 	pinned := plan.Tag(d.before.Tags(), pinnedTag).Str
 	if pinned == "" || d.in.Audit || d.Target.Owner.KeepsModel {
 		return set
@@ -84,12 +92,12 @@ func (d *Draft) unpin() []field.Setting {
 }
 
 // pinned says what a scale-out boots after the rollback of a model that followed latest.
-func (s observer) pinned() []string {
+func (o observer) pinned() []string {
 	switch {
-	case s.Pins:
-		return []string{"The model now names the image version " + s.Back.Version + ", so that new instances get it. The next request without set, or with the version latest, follows latest again."}
-	case s.Unpinned:
-		return []string{"The model still follows latest, as automatic OS upgrades require, so a scale-out or an upgrade may boot " + s.release() + "."}
+	case o.Pins:
+		return []string{"The model now names the image version " + o.Back.Version + ", so that new instances get it. The next request without set, or with the version latest, follows latest again."}
+	case o.Unpinned:
+		return []string{"The model still follows latest, as automatic OS upgrades require, so a scale-out or an upgrade may boot " + o.release() + "."}
 	}
 	return nil
 }

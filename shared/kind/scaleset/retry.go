@@ -25,15 +25,19 @@ func (d *Draft) inherit(state *DriverState) error {
 			state.Inherited = append(state.Inherited, c.Label())
 			state.Pins = state.Pins || earlier.Pins && isImage(c.Field)
 			if c.Field == capacity {
-				state.KeepsCount, state.Removes = earlier.KeepsCount, earlier.Removes
+				state.KeepsCount = earlier.KeepsCount
+				state.Removes = earlier.Removes
 			}
 		}
 	}
 	for id, m := range state.Members {
 		was := earlier.Members[id]
 		tookImage := d.version != "" && d.version == m.Version
-		if was != nil && was.Took && (state.Inherited != nil || tookImage) {
-			m.Version, m.Broken, m.Took = was.Version, was.Broken, true
+		tookEarlier := was != nil && was.Took
+		if tookEarlier && (state.Inherited != nil || tookImage) {
+			m.Version = was.Version
+			m.Broken = was.Broken
+			m.Took = true
 			m.EarlierPending = slices.Concat(was.NewPending, was.EarlierPending)
 			m.Deallocate = m.Deallocate || was.Deallocate
 		}
@@ -54,12 +58,13 @@ func (d *Draft) findCanaries(state *DriverState) {
 		return
 	}
 	if last := d.changedLast(); last != nil && len(state.NewPending) > 0 && state.Members[last.ID].Broken {
-		state.Members[last.ID].Canary = true // No read shows whether it has the release.
+		state.Members[last.ID].Canary = true // No read shows whether it has the release, but it probably broke on it.
 	}
 	var ahead []*member
 	for _, i := range d.instances {
 		m := state.Members[i.ID]
-		if !d.hasRelease(i, m) || m.Retires || m.Skip != "" || i.view.Stopped() {
+		outsideRoll := m.Retires || m.Skip != "" || i.view.Stopped()
+		if outsideRoll || !d.hasRelease(i, m) {
 			continue
 		}
 		if !d.left.stopped(i) && i.Unit(d.before, time.Time{}).Health == scheduler.Healthy {
@@ -68,7 +73,8 @@ func (d *Draft) findCanaries(state *DriverState) {
 		ahead = append(ahead, m)
 	}
 	for _, m := range ahead {
-		m.Canary, m.Took = true, m.Took || m.Needs > field.None
+		m.Canary = true
+		m.Took = m.Took || m.Needs > field.None
 	}
 }
 

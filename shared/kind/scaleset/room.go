@@ -35,28 +35,39 @@ func (d *Draft) retirees() []*Instance {
 func (d *Draft) makeRoom(state *DriverState, retirees []*Instance, running int) {
 	t := &d.Target
 	surge := t.Strategy.MaxSurge.Of(running)
-	if slices.ContainsFunc(t.Machines, func(m plan.Machine) bool { return !m.Skipped && m.Action > field.None && !state.Members[m.ID].Retires }) {
+	if slices.ContainsFunc(t.Machines, func(m plan.Machine) bool { return isRolled(m) && !state.Members[m.ID].Retires }) {
 		state.Surge = surge
 	}
 	if kept := len(d.left.spares); kept > 0 && state.Surge > 0 {
-		state.Surge, t.MaxUnavailable = 0, t.MaxUnavailable+kept // They stand in for new ones.
+		// The spares that an earlier run left serve in the place of new ones.
+		state.Surge = 0
+		t.MaxUnavailable += kept
 	}
 	left := ids(retirees, all)
 	for batch := max(1, t.Strategy.Canary); len(left) > 0; batch = max(1, t.MaxUnavailable, surge) {
 		n := min(batch, len(left))
-		state.Rounds, left = append(state.Rounds, left[:n]), left[n:]
+		state.Rounds = append(state.Rounds, left[:n])
+		left = left[n:]
 		d.added = max(d.added, n)
 	}
 	if state.Surge > 0 {
-		t.MaxUnavailable, d.spares = t.MaxUnavailable+state.Surge, state.Surge
+		t.MaxUnavailable += state.Surge
+		d.spares = state.Surge
 		t.Note("The set has %s for the length of the roll, made from the model as it is now.", plan.Count(state.Surge, "spare instance"))
 	}
 	if state.Rounds != nil {
 		t.Irreversible = append(t.Irreversible, "an instance that has been replaced cannot be brought back")
 		t.Note("Rebalancing adds instances, waits until they are healthy, and then deletes as many, in %s.", plan.Count(len(state.Rounds), "round"))
 	}
+	if d.Adds() {
+		d.checkAdding(state)
+	}
+}
+
+// checkAdding refuses to add instances where azroll may not, or could not tell them from others.
+func (d *Draft) checkAdding(state *DriverState) {
+	t := &d.Target
 	switch {
-	case !d.Adds():
 	case d.Target.Owner.KeepsModel:
 		t.Refuse(plan.OwnerLimit, "%s needs to change the capacity, and another tool owns the model of %s", d.adder(), d.name())
 	case d.growth() != 0:
@@ -69,6 +80,7 @@ func (d *Draft) makeRoom(state *DriverState, retirees []*Instance, running int) 
 // Adds reports whether the run adds instances that it must tell from all others.
 func (d *Draft) Adds() bool { return d.spares+d.added > 0 }
 
+// adder names the setting of the request that adds instances, for a message.
 func (d *Draft) adder() string {
 	if d.spares > 0 {
 		return "max_surge"
@@ -117,6 +129,9 @@ func (d *Draft) Demand() Demand {
 	}
 	return demand
 }
+
+// isRolled reports whether the plan acts on an instance.
+func isRolled(m plan.Machine) bool { return !m.Skipped && m.Action > field.None }
 
 // growth is how many instances the request adds, or if negative removes.
 func (d *Draft) growth() int { return d.after.capacity() - d.before.capacity() }

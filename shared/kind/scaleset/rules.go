@@ -10,7 +10,8 @@ import (
 
 // admit refuses the sets that azroll cannot roll safely.
 func (d *Draft) admit() {
-	t, m := &d.Target, d.before
+	t := &d.Target
+	m := d.before
 	switch pool := m.AKSPool(); {
 	case pool != "":
 		t.Bar(plan.Unsupported, "%s belongs to AKS, which would undo the change; target the pool %s instead (…/managedClusters/CLUSTER/agentPools/%[2]s)", d.name(), pool)
@@ -74,11 +75,14 @@ func destroys(c field.Change) string {
 
 // checkMode refuses a write that would make Azure disrupt more than the budget allows.
 func (d *Draft) checkMode(running int) {
-	t, mode := &d.Target, d.before.mode()
-	if mode == manual || len(d.changes) == 0 || t.Action == field.None && !d.changed(reachesMachines) {
+	t := &d.Target
+	mode := d.before.mode()
+	touchesNoInstance := t.Action == field.None && !d.changed(reachesMachines)
+	if mode == manual || len(d.changes) == 0 || touchesNoInstance {
 		return
 	}
 	policy := d.after.get("properties.upgradePolicy.rollingUpgradePolicy")
+	crossesZones := policy.Get("enableCrossZoneUpgrade").Bool() && len(d.before.zones()) > 1
 	switch {
 	case !d.in.Request.Roll:
 		t.Refuse(plan.InvalidRequest, "in %s mode Azure rolls every write, so roll_instances_when_required cannot be false", mode)
@@ -86,7 +90,7 @@ func (d *Draft) checkMode(running int) {
 		t.Refuse(plan.Unsupported, "in %s mode Azure does the rolling, so strategy.max_surge does not apply; leave it out", mode)
 	case mode == automatic && t.MaxUnavailable < running:
 		t.Refuse(plan.TooDisruptive, "%s is in Automatic mode, where this write could restart every instance at once; set strategy.max_unavailable: 100%% to allow that", d.name())
-	case mode == rolling && policy.Get("enableCrossZoneUpgrade").Bool() && !t.Strategy.CrossZone && len(d.before.zones()) > 1:
+	case mode == rolling && crossesZones && !t.Strategy.CrossZone:
 		t.Refuse(plan.TooDisruptive, "the set's rolling_upgrade_policy lets Azure take down several zones at once; switch that off, or set strategy.cross_zone: true")
 	case mode == rolling:
 		for _, limit := range []struct{ name, path string }{
@@ -104,6 +108,7 @@ func (d *Draft) checkMode(running int) {
 	if mode == rolling && policy.Get("maxSurge").Bool() {
 		d.replaceAll()
 	}
-	t.Strategy.Canary, d.fixed = 0, []string{"canary"}
+	t.Strategy.Canary = 0
+	d.fixed = []string{"canary"}
 	t.Note("The set is in %s mode, so Azure rolls it, with no canary. azroll verifies every instance afterwards.", d.before.get("properties.upgradePolicy.mode").Str)
 }

@@ -1,7 +1,6 @@
 package scaleset
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -45,64 +44,77 @@ func (a addition) landed(model Model) bool {
 }
 
 // Unclaimed reports whether instances have appeared that may be the run's own,
-// which only a look at the model after the listing can tell.
+// which only a read of the model after the listing can tell.
 func (m *DriverState) Unclaimed(instances []*Instance) bool {
 	return m.Adding.Expected > 0 && slices.ContainsFunc(instances, func(i *Instance) bool { return m.Members[i.ID] == nil })
 }
 
 // scaleStage adds instances to however many there are when its turn comes.
-func (s observer) scaleStage(name string, count int) scheduler.Stage {
-	direction := s.run.Direction
-	// A direction that begins anew has no record of the stage, and adds again.
-	landed := s.Adding.Direction == direction && s.Adding.Stage == name && s.Adding.Landed && s.run.Stage(direction, name) != nil
-	sending := slices.ContainsFunc(s.run.Ops, func(op *scheduler.Operation) bool { return op.Stage == name })
-	if s.Model != nil && !s.run.Stage(direction, name).Over() && !landed && !sending {
-		mark := plan.Digest([]string{string(direction), name, s.Model.ETag()})
-		s.Adding = addition{Direction: direction, Stage: name, From: s.Model.capacity(), Count: count, Expected: count, Mark: mark}
-		s.Adding.Spares = plan.Spares{Count: count, Beside: len(s.Instances), Others: digestOf(s.Instances)}
+func (o observer) scaleStage(name string, count int) scheduler.Stage {
+	direction := o.run.Direction
+	record := o.run.Stage(direction, name)
+	sameStage := o.Adding.Direction == direction && o.Adding.Stage == name
+	// A run that has started over has no record of the stage, and must add again.
+	landed := sameStage && o.Adding.Landed && record != nil
+	sending := slices.ContainsFunc(o.run.Ops, func(op *scheduler.Operation) bool { return op.Stage == name })
+	begun := record.Over() || landed || sending
+	if o.Model != nil && !begun {
+		mark := plan.Digest([]string{string(direction), name, o.Model.ETag()})
+		o.Adding = addition{Direction: direction, Stage: name, From: o.Model.capacity(), Count: count, Expected: count, Mark: mark}
+		o.Adding.Spares = plan.Spares{Count: count, Beside: len(o.Instances), Others: digestOf(o.Instances)}
 	}
-	if s.Adding.writtenBy(s.run, name) && !s.Adding.Landed {
-		s.Adding.Spares.Asked = s.Now // The write may be sent again now.
+	if o.Adding.writtenBy(o.run, name) && !o.Adding.Landed {
+		o.Adding.Spares.Asked = o.Now // The write may be sent again now.
 	}
-	return s.modelStage(name)
+	return o.modelStage(name)
 }
 
-// early reports whether the listing has new instances for which the model, read
-// too soon after a scale-out that went unanswered, does not account.
-func (s observer) modelLagsScaleOut() bool {
-	a := s.Adding
-	return s.Unclaimed(s.Instances) && !a.landed(s.Model) && s.Model.capacity() <= a.From &&
-		slices.ContainsFunc(s.run.Ops, func(op *scheduler.Operation) bool {
-			return op.Stage == a.Stage && op.Status == scheduler.Intended && s.run.Polled.Before(op.SendBy().Add(scheduler.ReadsLag))
-		})
+// modelLagsScaleOut reports whether the listing has new instances that the model does not
+// account for yet. Reads can lag a scale-out whose reply was lost.
+func (o observer) modelLagsScaleOut() bool {
+	a := o.Adding
+	if !o.Unclaimed(o.Instances) || a.landed(o.Model) || o.Model.capacity() > a.From {
+		return false
+	}
+	return slices.ContainsFunc(o.run.Ops, func(op *scheduler.Operation) bool {
+		unanswered := op.Stage == a.Stage && op.Status == scheduler.Intended
+		return unanswered && o.run.Polled.Before(op.SendBy().Add(scheduler.ReadsLag))
+	})
 }
 
 // claim returns the stage that added the instances which have just appeared, if
 // they are provably its own.
-func (s observer) claim() string {
-	a := &s.Adding
-	a.Landed = a.landed(s.Model) || !s.onSet(a.Direction, a.Stage).Accepted.IsZero()
-	appeared := len(ids(s.Instances, func(i *Instance) bool { return s.Members[i.ID] == nil }))
-	if appeared == 0 || a.Expected == 0 || !a.Landed || s.run.Stage(a.Direction, a.Stage).Over() {
+func (o observer) claim() string {
+	a := &o.Adding
+	a.Landed = a.landed(o.Model) || !o.onSet(a.Direction, a.Stage).Accepted.IsZero()
+	appeared := len(ids(o.Instances, func(i *Instance) bool { return o.Members[i.ID] == nil }))
+	if appeared == 0 || !a.Landed || !o.expectsInstances() {
 		return ""
 	}
-	if a.Crowded = a.Crowded || appeared > a.Expected; a.Crowded {
+	a.Crowded = a.Crowded || appeared > a.Expected
+	if a.Crowded {
 		return ""
 	}
 	a.Expected -= appeared
 	return a.Stage
 }
 
-// unproven reports whether instances that nothing proves to be the run's own
-// could be, since a scale-out of its own is still owed some.
-func (s observer) unproven() bool {
-	a := s.Adding
-	return a.Expected > 0 && s.Model.capacity() > a.From && s.onSet(a.Direction, a.Stage).Sent > 0 && !s.run.Stage(a.Direction, a.Stage).Over()
+// expectsInstances reports whether the run's scale-out is still waiting for instances to appear.
+func (o observer) expectsInstances() bool {
+	a := o.Adding
+	return a.Expected > 0 && !o.run.Stage(a.Direction, a.Stage).Over()
+}
+
+// unproven reports whether new instances could come from the run's scale-out, although
+// nothing proves that they do.
+func (o observer) unproven() bool {
+	a := o.Adding
+	return o.expectsInstances() && o.Model.capacity() > a.From && o.onSet(a.Direction, a.Stage).Sent > 0
 }
 
 // strays names the instances that the run may have added, but must leave.
-func (s observer) strays() []string {
-	left := ids(s.Instances, func(i *Instance) bool { return s.Members[i.ID].Unproven })
+func (o observer) strays() []string {
+	left := ids(o.Instances, func(i *Instance) bool { return o.Members[i.ID].Unproven })
 	if len(left) == 0 {
 		return nil
 	}
@@ -110,27 +122,29 @@ func (s observer) strays() []string {
 }
 
 // sparesToGoBack is how many spares a rollback needs beyond those that it has.
-func (s observer) sparesToGoBack() int {
-	if slices.ContainsFunc(s.Instances, s.spare) || !slices.ContainsFunc(s.Instances, func(i *Instance) bool { return s.Members[i.ID].Took }) {
+func (o observer) sparesToGoBack() int {
+	if slices.ContainsFunc(o.Instances, o.spare) || !slices.ContainsFunc(o.Instances, func(i *Instance) bool { return o.Members[i.ID].Took }) {
 		return 0
 	}
-	return s.Surge
+	return o.Surge
 }
 
-func (s observer) spare(i *Instance) bool { return s.Members[i.ID].AddedBy == stageSurge }
+func (o observer) spare(i *Instance) bool { return o.Members[i.ID].AddedBy == stageSurge }
 
-// recoverStage keeps a cancelled run's spares until the instances that it had
-// under way are back, or have had their time.
-func (s observer) recoverStage() scheduler.Stage {
+// recoverStage keeps a cancelled run's spares until the instances that it was changing
+// are healthy again, or half of the health timeout has passed.
+func (o observer) recoverStage() scheduler.Stage {
 	stage := scheduler.Stage{ID: stageRecover, Noun: "instance"}
-	if !slices.ContainsFunc(s.Instances, s.spare) {
+	if !slices.ContainsFunc(o.Instances, o.spare) {
 		return stage
 	}
-	for _, i := range s.Instances {
+	for _, i := range o.Instances {
 		u := scheduler.Unit{ID: i.ID}
-		i.view.Judge(&u, machine.Standard{Reports: s.Members[i.ID].Reports, Agent: s.Agent, Rebooted: true, Now: s.Now})
-		p := s.progress(scheduler.Forward, i)
-		if p.Sent > 0 && p.Ended.IsZero() && u.Health != scheduler.Healthy && s.Now.Sub(i.view.ProvisionedAt) < time.Duration(s.run.Strategy.HealthTimeout)/2 {
+		i.view.Judge(&u, machine.Standard{Reports: o.Members[i.ID].Reports, Agent: o.Agent, Rebooted: true, Now: o.Now})
+		p := o.progress(scheduler.Forward, i)
+		underWay := p.Sent > 0 && p.Ended.IsZero()
+		mayRecover := o.Now.Sub(i.view.ProvisionedAt) < time.Duration(o.run.Strategy.HealthTimeout)/2
+		if underWay && mayRecover && u.Health != scheduler.Healthy {
 			u.Faulted = false
 			stage.Units = append(stage.Units, u)
 		}
@@ -138,21 +152,22 @@ func (s observer) recoverStage() scheduler.Stage {
 	return stage
 }
 
-// unsurgeStage deletes the spares, and on the way out of a rebalancing the
-// instances that had not yet taken the place of others.
-func (s observer) unsurgeStage() scheduler.Stage {
-	rounds := s.roundNames()
-	return s.deleteStage(stageUnsurge, func(_ string, m *member) bool {
+// unsurgeStage deletes the spares. If a rebalancing is cancelled or rolled back, it also
+// deletes the added instances that have not yet replaced others.
+func (o observer) unsurgeStage() scheduler.Stage {
+	rounds := o.roundNames()
+	return o.deleteStage(stageUnsurge, func(_ string, m *member) bool {
 		round := slices.IndexFunc(rounds, func(r roundName) bool { return r.add == m.AddedBy })
-		return m.AddedBy == stageSurge || round >= 0 && s.run.Direction != scheduler.Forward && s.run.Stage(scheduler.Forward, rounds[round].retire) == nil
+		abandoned := round >= 0 && o.run.Direction != scheduler.Forward && o.run.Stage(scheduler.Forward, rounds[round].retire) == nil
+		return m.AddedBy == stageSurge || abandoned
 	})
 }
 
-func (s observer) deleteStage(name string, doomed func(id string, m *member) bool) scheduler.Stage {
+func (o observer) deleteStage(name string, doomed func(id string, m *member) bool) scheduler.Stage {
 	stage := scheduler.Stage{ID: name, Noun: "instance", Pauses: true}
 	remove := []scheduler.Action{{Verb: VerbDelete, Cost: field.Replace}}
-	for _, i := range s.Instances {
-		if doomed(i.ID, s.Members[i.ID]) {
+	for _, i := range o.Instances {
+		if doomed(i.ID, o.Members[i.ID]) {
 			u := scheduler.Unit{ID: i.ID, Todo: remove, Busy: i.view.Busy(), Why: "an operation is running on it"}
 			if i.protected {
 				u.Skip = "it is protected"
@@ -160,88 +175,21 @@ func (s observer) deleteStage(name string, doomed func(id string, m *member) boo
 			stage.Units = append(stage.Units, u)
 		}
 	}
-	for _, id := range s.Leaving {
-		if m := s.Members[id]; m != nil && doomed(id, m) {
+	for _, id := range o.Leaving {
+		if m := o.Members[id]; m != nil && doomed(id, m) {
 			stage.Units = append(stage.Units, scheduler.Unit{ID: id, Busy: true, Why: "it is being deleted"})
 		}
 	}
 	return stage
 }
 
-type roundName struct{ add, check, retire string }
-
-func (m *DriverState) roundNames() []roundName {
-	names := make([]roundName, len(m.Rounds))
-	for n := range names {
-		of := fmt.Sprintf(" (round %d of %d)", n+1, len(names))
-		names[n] = roundName{"adding instances in the emptier zones" + of, "checking them" + of, "deleting the instances that they replace" + of}
-	}
-	return names
-}
-
-// rebalanceStages replaces instances a round at a time, adding before it removes.
-// It describes only the next round, and reports whether more follows.
-func (s observer) rebalanceStages() (stages []scheduler.Stage, more bool) {
-	if s.Rounds == nil {
-		return nil, false
-	}
-	if !s.run.Stage(scheduler.Forward, stageUnsurge).Over() {
-		return nil, true
-	}
-	for n, name := range s.roundNames() {
-		if s.run.Stage(scheduler.Forward, name.retire).Over() {
-			continue
-		}
-		victims := s.Rounds[n]
-		present := ids(s.Instances, func(i *Instance) bool { return slices.Contains(victims, i.ID) })
-		// A round's count depends on the capacity that the round before leaves.
-		retire := s.deleteStage(name.retire, func(id string, _ *member) bool { return slices.Contains(victims, id) })
-		retire.AfterWatch = true
-		return []scheduler.Stage{s.scaleStage(name.add, len(present)), s.newcomerStage(name.check, name.add), retire}, true
-	}
-	spread := scheduler.Stage{ID: "checking the spread", Noun: "scale set"}
-	if s.Model != nil {
-		if misplaced := surplus(s.Instances, s.Model.zones(), all); len(misplaced) > 0 {
-			spread.Units = []scheduler.Unit{{ID: s.run.Target.Name, Skip: "it is still uneven by " + plan.Count(len(misplaced), "instance")}}
-		}
-	}
-	return []scheduler.Stage{spread}, false
-}
-
 // newcomerStage judges the instances that a stage added, or with "" all those
 // that the roll never saw.
-func (s observer) newcomerStage(name, addedBy string) scheduler.Stage {
-	return s.machineStage(name, func(i *Instance) scheduler.Unit {
-		u := s.judged(i)
-		u.New = s.progress(scheduler.Forward, i).ID == "" && s.Members[i.ID].AddedBy == addedBy
+func (o observer) newcomerStage(name, addedBy string) scheduler.Stage {
+	return o.machineStage(name, func(i *Instance) scheduler.Unit {
+		u := o.judged(i)
+		u.New = o.progress(scheduler.Forward, i).ID == "" && o.Members[i.ID].AddedBy == addedBy
 		u.Excused = !u.New
 		return u
 	})
-}
-
-// surplus returns the instances to replace for an even spread over the zones:
-// those outside them, and the newest movable ones of each zone that has too many.
-func surplus(instances []*Instance, zones []string, movable func(*Instance) bool) []*Instance {
-	if len(zones) == 0 {
-		return nil
-	}
-	count := map[string]int{}
-	for _, i := range instances {
-		count[i.Zone]++
-	}
-	zones = slices.Clone(zones)
-	slices.SortStableFunc(zones, func(a, b string) int { return count[b] - count[a] })
-	for n, zone := range zones {
-		if count[zone] -= len(instances) / len(zones); n < len(instances)%len(zones) {
-			count[zone]--
-		}
-	}
-	var extra []*Instance
-	for _, i := range slices.Backward(instances) {
-		if count[i.Zone] > 0 && movable(i) {
-			count[i.Zone]--
-			extra = append(extra, i)
-		}
-	}
-	return extra
 }

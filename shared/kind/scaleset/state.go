@@ -11,19 +11,19 @@ import (
 // A DriverState is what a run remembers of its set, beyond what the scheduler does.
 type DriverState struct {
 	Identity string `json:"identity"`
-	// Rollout is the name on the run's undo note, and Former that on the one it took over.
+	// Rollout is the name on the run's undo note. Former is an earlier run's note, which this one took over.
 	Rollout string     `json:"rollout,omitempty"`
 	Former  *plan.Note `json:"former,omitempty"`
 	// Undo is what the note must say, beside the suspensions.
 	Undo plan.Note `json:"undo,omitzero"`
-	// Off is true while an instance is off through the run's doing.
+	// Off is true while an instance that the run deallocated is not running.
 	Off bool `json:"off,omitempty"`
 	// Changes are what the rollout does to the model, and what a rollback undoes.
 	Changes []field.Change `json:"changes,omitempty"`
-	// Inherited has the labels of those that an earlier attempt wrote.
+	// Inherited has the labels of the changes that an earlier attempt wrote.
 	Inherited []string `json:"inherited,omitempty"`
 	// Pins is true if a rollback names the image version that worked, in the place of
-	// latest, and Unpinned if it would have to and may not.
+	// latest. Unpinned is true if it should, but automatic OS upgrades forbid that.
 	Pins       bool       `json:"pins,omitempty"`
 	Unpinned   bool       `json:"unpinned,omitempty"`
 	Withdrawal withdrawal `json:"withdrawal,omitzero"`
@@ -37,15 +37,15 @@ type DriverState struct {
 	GrowLast bool `json:"grow_last,omitempty"`
 	// Flexible is true if the members are VMs, which never say that they lag.
 	Flexible bool `json:"flexible,omitempty"`
-	// ExternallyManaged is true if another tool owns the model, so that its changes are rolled
-	// and not feared. Mark is that tool's fingerprint of the custom data.
+	// ExternallyManaged is true if another tool owns the model, so that its changes
+	// are rolled out and are no conflict. Mark is that tool's fingerprint of the custom data.
 	ExternallyManaged bool   `json:"yields,omitempty"`
 	Mark              string `json:"mark,omitempty"`
 	// Mode is the upgrade mode, in lower case.
 	Mode string `json:"mode"`
 	// Upgrade is when Azure's last rolling upgrade began, before the run's write.
 	Upgrade string `json:"upgrade,omitempty"`
-	// Awaited counts the looks at which Azure had yet to start on that write.
+	// Awaited counts the polls at which Azure had yet to start on that write.
 	Awaited int `json:"awaited,omitempty"`
 	// Surge is how many spare instances the roll has.
 	Surge int `json:"surge,omitempty"`
@@ -71,10 +71,10 @@ type DriverState struct {
 	HashVersion int    `json:"hash_version"`
 	// Breached is true while the model is known to differ from Guard.
 	Breached bool `json:"breached,omitempty"`
-	// Explained counts the looks for which a harmless change to the model, such as
+	// Explained counts the polls for which a harmless change to the model, such as
 	// a tag, still accounts for instances that Azure calls out of date again.
 	Explained int `json:"explained,omitempty"`
-	// Suspected is since when, by Azure's clock, nothing has accounted for them.
+	// Suspected is when, by Azure's clock, such instances were first seen without an explanation.
 	Suspected time.Time `json:"suspected,omitzero"`
 	// UndetectedChange is true once the model has changed in a way that no read shows.
 	UndetectedChange bool `json:"tainted,omitempty"`
@@ -86,7 +86,7 @@ type DriverState struct {
 	Members    map[string]*member `json:"members"`
 }
 
-// A goal is what an instance must show at the end of a direction.
+// A goal is what an instance must show once the run has finished in one direction.
 type goal struct {
 	// Values are the fields that an instance's document shows, the image aside.
 	Values []field.Setting `json:"values,omitempty"`
@@ -108,7 +108,7 @@ type goal struct {
 type member struct {
 	// Needs is the action that the plan found it to need.
 	Needs field.Action `json:"needs,omitempty"`
-	// Update is true if that starts with taking the model.
+	// Update is true if that action starts with an update to the model.
 	Update bool   `json:"update,omitempty"`
 	Skip   string `json:"skip,omitempty"`
 	// Deallocate is true if it can take the model only while deallocated.
@@ -120,15 +120,15 @@ type member struct {
 	// Retires is true if it is to be replaced, and so is not worth changing.
 	Retires bool `json:"retires,omitempty"`
 	// Pending and NewPending name the fields for which it needs an action whose effect no
-	// read will show: from before, and from this rollout's write.
+	// read will show. Pending dates from before the run, and NewPending from the run's write.
 	Pending    []string `json:"owes,omitempty"`
 	NewPending []string `json:"gains,omitempty"`
-	// EarlierPending is the same for an earlier attempt's write, which only a rollback must pay for again.
+	// EarlierPending is the same for an earlier attempt's write, which only a rollback must deliver again.
 	EarlierPending []string `json:"gained,omitempty"`
-	// Failure is held back until it runs again.
+	// Failure is how its update failed. The scheduler acts on it once the instance is started again.
 	Failure string `json:"failure,omitempty"`
-	// LeftOff is true if an earlier run left it deallocated, and Canary if it took
-	// the release in one, and has yet to prove that.
+	// LeftOff is true if an earlier run left it deallocated. Canary is true if it took
+	// the release in an earlier run, and has yet to pass the health gate with it.
 	LeftOff bool `json:"left_off,omitempty"`
 	Canary  bool `json:"canary,omitempty"`
 
@@ -138,16 +138,16 @@ type member struct {
 	UpToDate bool `json:"level,omitempty"`
 	// Broken is true if it began unhealthy.
 	Broken bool `json:"broken,omitempty"`
-	// Appeared is the direction on which it was first seen, after the plan.
+	// Appeared is the run's direction when it was first seen, if that was after the plan.
 	Appeared scheduler.Direction `json:"appeared,omitempty"`
-	// Born is that direction, if it was surely made from that direction's model.
+	// Born equals Appeared if it was certainly made from that direction's model.
 	Born scheduler.Direction `json:"born,omitempty"`
 	// Missed is true if it appeared while the release was out of the model.
 	Missed bool `json:"missed,omitempty"`
 	// Took is true once it has, or may have, some of the new model.
 	Took bool `json:"took,omitempty"`
 	// Provisioned is when its last operation had ended, as Azure showed before
-	// this direction sent it any.
+	// the run sent it any in its current direction.
 	Provisioned time.Time `json:"provisioned,omitzero"`
 	// Current is the direction whose model Azure has said that it has.
 	Current scheduler.Direction `json:"current,omitempty"`
@@ -160,14 +160,15 @@ type member struct {
 }
 
 // newGoal says what instances must show once they have taken the changes, which
-// give the model.
+// result in the given model.
 func newGoal(model Model, changes []field.Change) goal {
 	image := model.image()
 	g := goal{Floats: image.Floats(), Named: image.Version, Reports: model.reports()}
 	for _, c := range changes {
 		switch {
 		case isImage(c.Field):
-			if g.Line = image.Line(); !g.Floats {
+			g.Line = image.Line()
+			if !g.Floats {
 				g.Version = image.Version
 			}
 		case c.Field == userData:

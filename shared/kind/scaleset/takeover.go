@@ -12,8 +12,8 @@ import (
 
 const running = "running"
 
-// sparesMadeWithin is how soon after a scale-out is decided Azure dates its instances.
-// A later one may be someone else's, in the place of a spare that has been deleted.
+// sparesMadeWithin is the longest time from deciding on a scale-out to the creation of its
+// instances. A later one may be someone else's, in the place of a spare that has been deleted.
 const sparesMadeWithin = 2 * time.Minute
 
 // leftovers are what an earlier run has left on a set, going by its undo note.
@@ -63,15 +63,18 @@ func (l *leftovers) sort(instances []*Instance) []*Instance {
 	l.findSpares(instances)
 	instances = slices.DeleteFunc(slices.Clone(instances), func(i *Instance) bool { return slices.Contains(l.spares, i) })
 	for _, i := range instances {
-		if note.Power == running && !note.Since.IsZero() && i.view.Power == "deallocated" && !i.view.ProvisionedAt.Before(note.Since) {
-			l.off, i.view.Power = append(l.off, i), running
+		notesPower := note.Power == running && !note.Since.IsZero()
+		deallocatedSince := i.view.Power == "deallocated" && !i.view.ProvisionedAt.Before(note.Since)
+		if notesPower && deallocatedSince {
+			l.off = append(l.off, i)
+			i.view.Power = running
 		}
 	}
 	return instances
 }
 
-// findSpares takes for spares only the instances that the note proves to be, and no
-// more than the set still has beyond its former count.
+// findSpares finds the instances that the note proves to be spares. It takes no more of
+// them than the set still has beyond its former count.
 func (l *leftovers) findSpares(instances []*Instance) {
 	noted := l.note.Spares
 	extra := len(instances) - max(noted.Beside, 0)
@@ -80,7 +83,8 @@ func (l *leftovers) findSpares(instances []*Instance) {
 	}
 	// Where Azure does not say when instances were made, their IDs rise as a rule.
 	byAge := slices.SortedStableFunc(slices.Values(instances), func(a, b *Instance) int { return a.created().Compare(b.created()) })
-	older, newer := byAge[:len(byAge)-extra], byAge[len(byAge)-extra:]
+	older := byAge[:len(byAge)-extra]
+	newer := byAge[len(byAge)-extra:]
 	late := func(i *Instance) bool { return i.created().Sub(noted.Asked) > sparesMadeWithin }
 	switch {
 	case noted.IDs != nil:
@@ -102,9 +106,10 @@ func all(*Instance) bool { return true }
 
 func (l *leftovers) stopped(i *Instance) bool { return slices.Contains(l.off, i) }
 
-// takeOver makes the leftovers the run's own to put right.
+// takeOver makes this run responsible for undoing what an earlier run left behind.
 func (d *Draft) takeOver(state *DriverState) {
-	l, t := &d.left, &d.Target
+	l := &d.left
+	t := &d.Target
 	if l.note == nil {
 		return
 	}
@@ -155,7 +160,7 @@ func (d *Draft) suspend(state *DriverState) {
 		}
 	}
 	deallocates := func(m plan.Machine) bool {
-		return !m.Skipped && m.Action > field.None && state.Members[m.ID].Deallocate
+		return isRolled(m) && state.Members[m.ID].Deallocate
 	}
 	if !t.Owner.KeepsModel && slices.ContainsFunc(t.Machines, deallocates) {
 		state.Undo.Power = running

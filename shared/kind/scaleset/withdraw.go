@@ -14,8 +14,8 @@ const (
 	verbReinstate = "reinstate"
 )
 
-// A withdrawal is the time for which the model may lack the run's release, so that
-// a scale-out does not boot one that has failed. It is zero at any other time.
+// A withdrawal records that the run has taken its release out of the model, so that
+// a scale-out does not boot a release that has failed. It is zero once the release is back.
 type withdrawal struct {
 	// Verb is that of the last write.
 	Verb string `json:"verb"`
@@ -26,10 +26,12 @@ type withdrawal struct {
 func (w withdrawal) active() bool { return w.Verb != "" }
 func (w withdrawal) out() bool    { return w.Verb == verbWithdraw }
 
-// followWithdrawal learns from the run's operations before the scheduler drops them.
-func (s observer) followWithdrawal() {
-	w, pending := &s.Withdrawal, false
-	for _, op := range s.run.Ops {
+// followWithdrawal records the withdrawal's writes from the run's operations, before the
+// scheduler drops those, and ends the withdrawal once the release is back in the model.
+func (o observer) followWithdrawal() {
+	w := &o.Withdrawal
+	pending := false
+	for _, op := range o.run.Ops {
 		if op.Stage != scheduler.ModelStage || op.Status == scheduler.Rejected {
 			continue
 		}
@@ -41,20 +43,21 @@ func (s observer) followWithdrawal() {
 			w.Proven = append(w.Proven, op.Action.Arg)
 		}
 	}
-	wanted := s.run.Direction == scheduler.Forward && !s.run.Watch.Withdraw
-	if wanted && !pending && s.Model != nil && s.nextRewrite(verbReinstate) == nil {
+	wanted := o.run.Direction == scheduler.Forward && !o.run.Watch.Withdraw
+	settled := !pending && o.Model != nil
+	if wanted && settled && o.nextRewrite(verbReinstate) == nil {
 		*w = withdrawal{}
 	}
 }
 
-// overlookWithdrawal has the roll go on measuring instances against the release,
-// where Azure now measures them against the previous values.
-func (s observer) overlookWithdrawal() {
-	if !s.Withdrawal.active() || s.run.Direction != scheduler.Forward || s.Flexible {
+// overlookWithdrawal corrects which instances count as stale during a withdrawal. Azure
+// then compares them with the previous values, but the roll must compare them with the release.
+func (o observer) overlookWithdrawal() {
+	if !o.Withdrawal.active() || o.run.Direction != scheduler.Forward || o.Flexible {
 		return
 	}
-	for _, i := range s.Instances {
-		if m := s.Members[i.ID]; m.Current == scheduler.Forward {
+	for _, i := range o.Instances {
+		if m := o.Members[i.ID]; m.Current == scheduler.Forward {
 			m.UpToDate = true
 		} else {
 			i.stale = true
@@ -63,56 +66,56 @@ func (s observer) overlookWithdrawal() {
 }
 
 // withdrawal tells the scheduler how to keep the release from a scale-out.
-func (s observer) withdrawal(w *scheduler.Work) {
-	w.Withdrawn = s.Withdrawal.active()
-	if s.Model == nil {
+func (o observer) withdrawal(w *scheduler.Work) {
+	w.Withdrawn = o.Withdrawal.active()
+	if o.Model == nil {
 		return
 	}
 	verb := verbReinstate
-	if s.run.Watch.Withdraw {
+	if o.run.Watch.Withdraw {
 		verb = verbWithdraw
 	}
-	if why := s.keepsRelease(); why != "" && !w.Withdrawn {
-		w.Boots = "a scale-out would boot " + s.release() + ", since " + why
-	} else if action := s.nextRewrite(verb); action != nil && !s.Model.busy() && w.Conflict == nil {
-		w.Rewrite = &scheduler.Unit{ID: s.run.Target.Name, Todo: []scheduler.Action{*action}}
+	if why := o.keepsRelease(); why != "" && !w.Withdrawn {
+		w.Boots = "a scale-out would boot " + o.release() + ", since " + why
+	} else if action := o.nextRewrite(verb); action != nil && !o.Model.busy() && w.Conflict == nil {
+		w.Rewrite = &scheduler.Unit{ID: o.run.Target.Name, Todo: []scheduler.Action{*action}}
 	}
 }
 
 // keepsRelease says why the release cannot be taken out of the model, or returns "".
-func (s observer) keepsRelease() string {
+func (o observer) keepsRelease() string {
 	switch {
-	case s.ExternallyManaged:
+	case o.ExternallyManaged:
 		return "another tool owns the model"
-	case len(s.run.Plan.Irreversible) > 0:
+	case len(o.run.Plan.Irreversible) > 0:
 		return "azroll cannot put the previous values back"
-	case s.azureRolls():
+	case o.azureRolls():
 		return "Azure would roll any change to the model"
-	case s.Model.guard(s.Changes) != s.Guard:
+	case o.Model.guard(o.Changes) != o.Guard:
 		return "someone else has changed the model"
-	case s.Unpinned:
+	case o.Unpinned:
 		return "automatic OS upgrades need the model to follow latest"
 	}
 	return ""
 }
 
-// release names what the model has now.
-func (s observer) release() string {
-	if s.Forward.Line != "" && s.Forward.Version != "" {
-		return "the image version " + s.Forward.Version
+// release names what the run rolls out, for a message.
+func (o observer) release() string {
+	if o.Forward.Line != "" && o.Forward.Version != "" {
+		return "the image version " + o.Forward.Version
 	}
 	return "the new values"
 }
 
 // nextRewrite returns the next write with a verb that the model needs, or nil.
-func (s observer) nextRewrite(verb string) *scheduler.Action {
+func (o observer) nextRewrite(verb string) *scheduler.Action {
 	phrase := "put the release back into the model of"
 	if verb == verbWithdraw {
 		phrase = "take the release out of the model of"
 	}
-	for _, stage := range s.writeStages(scheduler.Forward) {
+	for _, stage := range o.writeStages(scheduler.Forward) {
 		action := scheduler.Action{Verb: verb, Phrase: phrase, Arg: stage}
-		if (verb == verbWithdraw || s.Withdrawal.active()) && !s.WithdrawalWrite(action, s.Model).Empty() {
+		if (verb == verbWithdraw || o.Withdrawal.active()) && !o.WithdrawalWrite(action, o.Model).Empty() {
 			return &action
 		}
 	}

@@ -35,157 +35,188 @@ const (
 	stageRestore   = "restoring what was suspended"
 )
 
-// An observer is one look at a set, beside what its run remembers.
+// An observer works out what is left to do from one observation of a set and the run's state.
 type observer struct {
 	*DriverState
 	Observation
 	run *scheduler.Run
-	// stalled is true while a conflict waits for the run to start what it has deallocated.
+	// stalled is true while a conflict is held back, so that the run can first start the
+	// instances that it has deallocated.
 	stalled bool
 }
 
-// Describe returns the work that remains on the run's direction.
+// Describe returns the work that remains in the run's direction, and updates the driver state.
 func (m *DriverState) Describe(run *scheduler.Run, observed Observation) scheduler.Work {
-	s := observer{DriverState: m, Observation: observed, run: run}
-	w := scheduler.Work{PartialRefresh: observed.Model == nil}
-	if !w.PartialRefresh && observed.Model.identity() != m.Identity {
-		w.Gone = plan.Because(plan.TargetNotFound, "%s was deleted and created anew", run.Target.Name)
+	o := observer{DriverState: m, Observation: observed, run: run}
+	if w, unusable := o.unusable(); unusable {
 		return w
 	}
-	if !w.PartialRefresh && s.Model.state() == "deleting" {
-		w.Incomplete = plan.Because(plan.TargetBusy, "someone else is deleting %s", run.Target.Name)
-		return w
-	}
-	if !w.PartialRefresh && s.Model.short(s.Listed) {
-		w.Incomplete = plan.Because(plan.AzureUnavailable, "Azure lists %d of the %s of %s", s.Listed, plan.Count(s.Model.capacity(), "instance"), run.Target.Name)
-		return w
-	}
-	if s.modelLagsScaleOut() {
-		w.Unsure = plan.Because(plan.Working, "waiting for the model of %s to account for its new instances", run.Target.Name)
-		w.TargetStatus, w.DriverState, w.ExternallyManaged = run.TargetStatus, run.DriverState, m.ExternallyManaged
-		return w
-	}
-	s.followWithdrawal()
-	s.adopt()
-	s.overlookWithdrawal()
-	w.Conflict, w.ExternallyManaged = s.conflict(), m.ExternallyManaged
-	// A pause or a new plan would leave those instances off.
-	if s.stalled = w.Conflict != nil && s.mustStartInstances(); s.stalled {
+	w := scheduler.Work{PartialRefresh: observed.Model == nil, ExternallyManaged: m.ExternallyManaged}
+	o.followWithdrawal()
+	o.adopt()
+	o.overlookWithdrawal()
+
+	w.Conflict = o.conflict()
+	// A conflict leads to a pause or a new plan, and either would leave those instances off.
+	o.stalled = w.Conflict != nil && o.mustStartInstances()
+	if o.stalled {
 		w.Conflict = nil
-	} else if w.Conflict == nil && s.unsure() {
+	} else if w.Conflict == nil && o.unsure() {
 		w.Unsure = plan.Because(plan.TargetBusy, "instances of %s are out of date again, and Azure does not yet show why", run.Target.Name)
 	}
-	s.remember()
-	s.updateNote()
-	if w.Stages, w.More = s.stages(); !w.More {
-		w.Stages = append(w.Stages, s.restoreStages()...)
+	o.remember()
+	o.updateNote()
+
+	w.Stages, w.More = o.stages()
+	if !w.More {
+		w.Stages = append(w.Stages, o.restoreStages()...)
 	}
 	if w.Conflict == nil {
-		w.Renote = s.renote()
+		w.Renote = o.renote()
 	}
 	if run.Direction == scheduler.Forward {
-		s.evidence(&w)
-		s.withdrawal(&w)
+		o.evidence(&w)
+		o.withdrawal(&w)
 	}
-	w.Result, w.Notes = s.result()
-	w.Notes = append(w.Notes, s.strays()...)
-	w.TargetStatus, w.DriverState = s.targetStatus(), scheduler.WriteDriverState(m)
+	w.Result, w.Notes = o.result()
+	w.Notes = append(w.Notes, o.strays()...)
+	w.TargetStatus = o.targetStatus()
+	w.DriverState = scheduler.WriteDriverState(m)
 	return w
 }
 
-// stages lists a direction. Spares are always made from the proven model: before
+// unusable reports whether nothing can be decided from the observation. The work says why.
+func (o observer) unusable() (scheduler.Work, bool) {
+	name := o.run.Target.Name
+	full := o.Model != nil
+	w := scheduler.Work{PartialRefresh: !full}
+	switch {
+	case full && o.Model.identity() != o.Identity:
+		w.Gone = plan.Because(plan.TargetNotFound, "%s was deleted and created anew", name)
+	case full && o.Model.state() == "deleting":
+		w.Incomplete = plan.Because(plan.TargetBusy, "someone else is deleting %s", name)
+	case full && o.Model.short(o.Listed):
+		w.Incomplete = plan.Because(plan.AzureUnavailable, "Azure lists %d of the %s of %s", o.Listed, plan.Count(o.Model.capacity(), "instance"), name)
+	case o.modelLagsScaleOut():
+		w.Unsure = plan.Because(plan.Working, "waiting for the model of %s to account for its new instances", name)
+		w.TargetStatus = o.run.TargetStatus
+		w.DriverState = o.run.DriverState
+		w.ExternallyManaged = o.ExternallyManaged
+	default:
+		return scheduler.Work{}, false
+	}
+	return w, true
+}
+
+// stages lists the stages of the run's direction, and reports whether more follow that
+// cannot be described yet. Spares are always made from the proven model: before
 // the write going forward, and after it going back.
-func (s observer) stages() (stages []scheduler.Stage, more bool) {
-	if s.run.Direction == scheduler.Stop {
-		return []scheduler.Stage{s.startStage(stageStart), s.recoverStage(), s.unsurgeStage()}, false
+func (o observer) stages() (stages []scheduler.Stage, more bool) {
+	if o.run.Direction == scheduler.Stop {
+		return []scheduler.Stage{o.startStage(stageStart), o.recoverStage(), o.unsurgeStage()}, false
 	}
-	forward := s.run.Direction == scheduler.Forward
-	if forward && s.Former != nil {
-		stages = append(stages, s.startStage(stageRevive))
+	forward := o.run.Direction == scheduler.Forward
+	if forward && o.Former != nil {
+		stages = append(stages, o.startStage(stageRevive))
 	}
-	if s.Surge > 0 && forward {
-		stages = append(stages, s.scaleStage(stageSurge, s.Surge))
+	if o.Surge > 0 && forward {
+		stages = append(stages, o.scaleStage(stageSurge, o.Surge))
 	}
-	for _, name := range s.writeStages(s.run.Direction) {
-		stages = append(stages, s.modelStage(name))
+	for _, name := range o.writeStages(o.run.Direction) {
+		stages = append(stages, o.modelStage(name))
 	}
-	if s.Surge > 0 && !forward {
-		if len(s.run.Ops) > 0 && s.run.Ops[0].Direction != scheduler.Back {
+	if o.Surge > 0 && !forward {
+		if len(o.run.Ops) > 0 && o.run.Ops[0].Direction != scheduler.Back {
 			return stages, true
 		}
-		stages = append(stages, s.scaleStage(stageSurge, s.sparesToGoBack()))
+		stages = append(stages, o.scaleStage(stageSurge, o.sparesToGoBack()))
 	}
-	if s.Roll {
-		stages = append(stages, s.rollStage())
+	if o.Roll {
+		stages = append(stages, o.rollStage())
 	}
-	if slices.ContainsFunc(s.Instances, s.halted) { // It failed, or was skipped, on the way.
-		stages = append(stages, s.startStage(stageStart))
+	if slices.ContainsFunc(o.Instances, o.halted) { // It failed, or was skipped, after being deallocated.
+		stages = append(stages, o.startStage(stageStart))
 	}
-	if s.Roll || s.Former != nil {
-		// A rollback would need the spares, and repairs would hide a late failure.
-		unsurge := s.unsurgeStage()
+	if o.Roll || o.Former != nil {
+		// This stage, and so all later ones, waits until the release has been watched: a
+		// rollback would need the spares, and automatic repairs would hide a late failure.
+		unsurge := o.unsurgeStage()
 		unsurge.AfterWatch = true
 		stages = append(stages, unsurge)
 	}
-	if forward {
-		round, more := s.rebalanceStages()
-		if stages = append(stages, round...); more {
-			return stages, true
-		}
+	if !forward {
+		return stages, false
 	}
-	if s.GrowLast && forward {
-		stages = append(stages, s.modelStage(stageGrow), s.newcomerStage(stageNewcomer, ""))
+	resizing, more := o.resizeStages()
+	return append(stages, resizing...), more
+}
+
+// resizeStages lists the stages that add and delete instances once the roll has succeeded.
+func (o observer) resizeStages() (stages []scheduler.Stage, more bool) {
+	stages, more = o.rebalanceStages()
+	if more {
+		return stages, true
 	}
-	if s.ShrinkLast && forward {
-		shrink := s.modelStage(stageShrink)
-		shrink.Gating, shrink.Pauses = scheduler.Gated, true
+	if o.GrowLast {
+		stages = append(stages, o.modelStage(stageGrow), o.newcomerStage(stageNewcomer, ""))
+	}
+	if o.ShrinkLast {
+		shrink := o.modelStage(stageShrink)
+		shrink.Gating = scheduler.Gated
+		shrink.Pauses = true
 		stages = append(stages, shrink)
 	}
 	return stages, false
 }
 
 // evidence gives the scheduler every instance, to judge the release by.
-func (s observer) evidence(w *scheduler.Work) {
-	w.Proves, w.Noun = s.Roll, "instance"
-	if !s.Roll {
+func (o observer) evidence(w *scheduler.Work) {
+	w.Proves = o.Roll
+	w.Noun = "instance"
+	if !o.Roll {
 		return
 	}
-	written := s.written(scheduler.Forward)
-	w.Serving = make([]scheduler.Unit, 0, len(s.Instances))
-	for _, i := range s.Instances {
-		u, m := s.judged(i), s.Members[i.ID]
-		u.Stopped = u.Stopped && !s.halted(i)
-		u.Released = (written || m.Needs == field.None) && !s.spare(i) && !m.Retires && m.Skip == "" && len(s.todo(scheduler.Forward, i)) == 0
+	written := o.written(scheduler.Forward)
+	w.Serving = make([]scheduler.Unit, 0, len(o.Instances))
+	for _, i := range o.Instances {
+		u := o.judged(i)
+		m := o.Members[i.ID]
+		u.Stopped = u.Stopped && !o.halted(i)
+		inRoll := !o.spare(i) && !m.Retires && m.Skip == ""
+		modelReady := written || m.Needs == field.None
+		u.Released = inRoll && modelReady && len(o.todo(scheduler.Forward, i)) == 0
 		w.Serving = append(w.Serving, u)
 	}
 }
 
-// rollStage is open again for the instances that were made while the release was
-// out of the model.
-func (s observer) rollStage() scheduler.Stage {
-	stage := s.machineStage(stageRoll, s.unit)
+// rollStage is the stage that changes the instances. After it has ended, it reopens
+// for instances that were created while the release was withdrawn from the model.
+func (o observer) rollStage() scheduler.Stage {
+	stage := o.machineStage(stageRoll, o.unit)
 	stage.Judged = true
-	missed := func(i *Instance) bool { return s.Members[i.ID].Missed && s.progress(scheduler.Forward, i).ID == "" }
-	if stage.Units == nil && s.run.Direction == scheduler.Forward && slices.ContainsFunc(s.Instances, missed) {
+	missed := func(i *Instance) bool { return o.Members[i.ID].Missed && o.progress(scheduler.Forward, i).ID == "" }
+	if stage.Units == nil && o.run.Direction == scheduler.Forward && slices.ContainsFunc(o.Instances, missed) {
 		stage.Again = true
-		for _, i := range s.Instances {
-			stage.Units = append(stage.Units, s.unit(i))
+		for _, i := range o.Instances {
+			stage.Units = append(stage.Units, o.unit(i))
 		}
 	}
 	return stage
 }
 
-func (s observer) machineStage(name string, unit func(*Instance) scheduler.Unit) scheduler.Stage {
+// machineStage returns a stage with a unit for each instance, or with none once it is over.
+func (o observer) machineStage(name string, unit func(*Instance) scheduler.Unit) scheduler.Stage {
 	stage := scheduler.Stage{ID: name, Noun: "instance", Machines: true}
-	if !s.run.Stage(s.run.Direction, name).Over() {
-		stage.Units = make([]scheduler.Unit, len(s.Instances))
-		for n, i := range s.Instances {
+	if !o.run.Stage(o.run.Direction, name).Over() {
+		stage.Units = make([]scheduler.Unit, len(o.Instances))
+		for n, i := range o.Instances {
 			stage.Units[n] = unit(i)
 		}
 	}
 	return stage
 }
 
-func (s observer) progress(direction scheduler.Direction, i *Instance) scheduler.Progress {
-	return s.run.Stage(direction, stageRoll).Unit(i.ID)
+// progress returns how far the roll has got with an instance in one direction.
+func (o observer) progress(direction scheduler.Direction, i *Instance) scheduler.Progress {
+	return o.run.Stage(direction, stageRoll).Unit(i.ID)
 }

@@ -32,7 +32,8 @@ func stageOf(c field.Change) string {
 	return stageWrite
 }
 
-// changesFor returns the changes as a direction makes them.
+// changesFor returns the changes to write in a direction. A rollback leaves out those
+// that it cannot or may not undo.
 func (m *DriverState) changesFor(direction scheduler.Direction) []field.Change {
 	if direction != scheduler.Back {
 		return m.Changes
@@ -49,50 +50,52 @@ func (m *DriverState) Undone() plan.Undo {
 }
 
 // onSet is the progress of a stage whose one unit is the set.
-func (s observer) onSet(direction scheduler.Direction, stage string) scheduler.Progress {
-	return s.run.Stage(direction, stage).Unit(s.run.Target.Name)
+func (o observer) onSet(direction scheduler.Direction, stage string) scheduler.Progress {
+	return o.run.Stage(direction, stage).Unit(o.run.Target.Name)
 }
 
 // wrote reports whether a direction may have changed the model.
-func (s observer) wrote(direction scheduler.Direction) bool {
-	return slices.ContainsFunc(s.writeStages(direction), func(stage string) bool { return s.onSet(direction, stage).Sent > 0 })
+func (o observer) wrote(direction scheduler.Direction) bool {
+	return slices.ContainsFunc(o.writeStages(direction), func(stage string) bool { return o.onSet(direction, stage).Sent > 0 })
 }
 
 // wroteBack reports whether the previous values may have been written to the model again.
-func (s observer) wroteBack() bool { return s.wrote(scheduler.Back) || s.Withdrawal.active() }
+func (o observer) wroteBack() bool { return o.wrote(scheduler.Back) || o.Withdrawal.active() }
 
 // written reports whether a direction has made all of its changes to the model.
-func (s observer) written(direction scheduler.Direction) bool {
-	stages := s.writeStages(direction)
-	return s.run.Stage(direction, stages[len(stages)-1]).Over()
+func (o observer) written(direction scheduler.Direction) bool {
+	stages := o.writeStages(direction)
+	return o.run.Stage(direction, stages[len(stages)-1]).Over()
 }
 
 // modelStage is one write of the model, if the model still needs it.
-func (s observer) modelStage(name string) scheduler.Stage {
+func (o observer) modelStage(name string) scheduler.Stage {
 	stage := scheduler.Stage{ID: name, Noun: "scale set"}
-	if s.Model == nil || s.run.Stage(s.run.Direction, name).Over() {
-		return stage // After a glance the scheduler goes no further than the machines.
+	if o.Model == nil || o.run.Stage(o.run.Direction, name).Over() {
+		return stage // After a partial refresh, the scheduler only works on stages of machines.
 	}
-	u := scheduler.Unit{ID: s.run.Target.Name, Busy: s.Model.busy()}
-	progress := s.onSet(s.run.Direction, name)
-	w := s.Unwritten(s.run, name, s.Model)
+	u := scheduler.Unit{ID: o.run.Target.Name, Busy: o.Model.busy()}
+	progress := o.onSet(o.run.Direction, name)
+	w := o.Unwritten(o.run, name, o.Model)
 	if !w.Empty() && !progress.Proved(VerbWrite) {
 		unobservable := slices.ContainsFunc(w.Changes, func(c field.Change) bool { return isSecret(c.Field) })
 		u.Todo = []scheduler.Action{{Verb: VerbWrite, Unobservable: unobservable}}
-		if s.azureRolls() {
+		if o.azureRolls() {
 			u.Todo[0].Lasts = 48 * time.Hour
 		}
 	}
 	// A scale-out that Azure could not allocate still shows the new capacity.
-	scales := name == s.Adding.Stage || !restores(name) && slices.ContainsFunc(s.Changes, func(c field.Change) bool { return c.Field == capacity })
-	u.Faulted = scales && s.Model.state() == "failed"
+	scales := name == o.Adding.Stage || !restores(name) && slices.ContainsFunc(o.Changes, func(c field.Change) bool { return c.Field == capacity })
+	u.Faulted = scales && o.Model.state() == "failed"
 	if u.Busy {
 		u.Why = "an operation is running on it"
-	} else if s.run.MayLag(progress) && len(u.Todo) == 0 && s.unseen(name, w) {
-		u.Busy, u.Why = true, "Azure does not show the write yet"
+	} else if o.run.MayLag(progress) && len(u.Todo) == 0 && o.unseen(name, w) {
+		u.Busy = true
+		u.Why = "Azure does not show the write yet"
 	}
-	if s.azureRolls() && (progress.Sent > 0 || len(u.Todo) > 0 && s.due(name)) {
-		s.followAzure(&u, progress)
+	sentOrDue := progress.Sent > 0 || len(u.Todo) > 0 && o.due(name)
+	if o.azureRolls() && sentOrDue {
+		o.followAzure(&u, progress)
 	}
 	if len(u.Todo) > 0 || progress.Sent > 0 {
 		stage.Units = []scheduler.Unit{u}
@@ -100,38 +103,51 @@ func (s observer) modelStage(name string) scheduler.Stage {
 	return stage
 }
 
-// unseen reports whether the look lacks something of a write that it could show.
-func (s observer) unseen(stage string, w Write) bool {
-	return stage == s.Adding.Stage && s.Adding.Expected > 0 && !s.Adding.Crowded || len(w.values)+len(w.tags) > 0 ||
-		slices.ContainsFunc(w.Changes, func(c field.Change) bool { return !isSecret(c.Field) })
+// unseen reports whether the observation lacks a part of a write that a read can show.
+func (o observer) unseen(stage string, w Write) bool {
+	awaitsInstances := stage == o.Adding.Stage && o.Adding.Expected > 0 && !o.Adding.Crowded
+	lacksValues := slices.ContainsFunc(w.Changes, func(c field.Change) bool { return !isSecret(c.Field) })
+	return awaitsInstances || lacksValues || len(w.values)+len(w.tags) > 0
 }
 
 // due reports whether no earlier write of the direction is still under way.
-func (s observer) due(name string) bool {
-	current := s.run.Current()
-	return current == nil || current.ID == name || s.onSet(s.run.Direction, current.ID).Sent == 0
+func (o observer) due(name string) bool {
+	current := o.run.Current()
+	return current == nil || current.ID == name || o.onSet(o.run.Direction, current.ID).Sent == 0
 }
 
 // followAzure keeps a write open for as long as Azure rolls it out by itself.
-func (s observer) followAzure(u *scheduler.Unit, write scheduler.Progress) {
-	const startDeadline = 10 // looks
-	status := gjson.GetBytes(s.Observation.Upgrade, "properties.runningStatus")
-	code, began := status.Get("code").Str, status.Get("startTime").Str
+func (o observer) followAzure(u *scheduler.Unit, write scheduler.Progress) {
+	const startDeadline = 10 // How many polls to wait for Azure to start rolling.
+	status := gjson.GetBytes(o.Observation.Upgrade, "properties.runningStatus")
+	code := status.Get("code").Str
+	began := status.Get("startTime").Str
 	if write.Sent == 0 {
-		s.DriverState.Upgrade, s.Awaited = began, 0
+		o.DriverState.Upgrade = began
+		o.Awaited = 0
 	}
-	ours := began != s.DriverState.Upgrade
-	lagging := func(i *Instance) bool { return s.Members[i.ID].Update && (i.stale || s.Flexible) && !i.protected }
+	ours := began != o.DriverState.Upgrade
+	lagging := func(i *Instance) bool {
+		mayLackModel := i.stale || o.Flexible
+		return o.Members[i.ID].Update && mayLackModel && !i.protected
+	}
+	busy := func(i *Instance) bool { return i.view.Busy() }
+	unwritten := len(u.Todo) > 0 && !write.Proved(VerbWrite)
 	switch {
-	case code == "RollingForward", s.Mode == automatic && slices.ContainsFunc(s.Instances, func(i *Instance) bool { return i.view.Busy() }):
-		u.Busy, u.Why = true, "Azure is rolling it"
-		s.Awaited = startDeadline
-	case write.Sent == 0 || u.Busy || len(u.Todo) > 0 && !write.Proved(VerbWrite):
-	case ours && code != "Completed" && s.run.Direction == scheduler.Forward:
-		u.Faulted, u.Health = true, scheduler.Unhealthy
-		u.Why, u.Quote = "Azure's rolling upgrade ended "+code, gjson.GetBytes(s.Observation.Upgrade, "properties.error.message").Str
-	case !ours && s.Awaited < startDeadline && slices.ContainsFunc(s.Instances, lagging):
-		u.Busy, u.Why = true, "Azure has yet to start rolling it"
-		s.Awaited++
+	case code == "RollingForward", o.Mode == automatic && slices.ContainsFunc(o.Instances, busy):
+		u.Busy = true
+		u.Why = "Azure is rolling it"
+		o.Awaited = startDeadline
+	case write.Sent == 0 || u.Busy || unwritten:
+		// Azure has nothing to roll yet.
+	case ours && code != "Completed" && o.run.Direction == scheduler.Forward:
+		u.Faulted = true
+		u.Health = scheduler.Unhealthy
+		u.Why = "Azure's rolling upgrade ended " + code
+		u.Quote = gjson.GetBytes(o.Observation.Upgrade, "properties.error.message").Str
+	case !ours && o.Awaited < startDeadline && slices.ContainsFunc(o.Instances, lagging):
+		u.Busy = true
+		u.Why = "Azure has yet to start rolling it"
+		o.Awaited++
 	}
 }

@@ -31,7 +31,8 @@ const (
 // A Driver is the engine's kind for scale sets.
 type Driver struct{ *azure.Client }
 
-// Observe reads the set and describes the rest of the run's direction.
+// Observe reads the set and describes the work that remains. A partial refresh reads
+// only the instances, unless they show a reason to read the model too.
 func (d Driver) Observe(ctx context.Context, run *scheduler.Run, partial bool) (scheduler.Work, error) {
 	if run.Action.Lifecycle() {
 		return d.observeLifecycle(ctx, run)
@@ -65,12 +66,14 @@ func (d Driver) observeUpdate(ctx context.Context, run *scheduler.Run, partial b
 	var observed scaleset.Observation
 	// The model comes first: once it shows a write as done, so do the instances.
 	if !partial {
-		if observed.Model, err = d.model(ctx, run.Target); err != nil {
+		observed.Model, err = d.model(ctx, run.Target)
+		if err != nil {
 			return scheduler.Work{}, err
 		}
 	}
 	if !partial && state.Rolling() {
-		if observed.Upgrade, err = d.latestUpgrade(ctx, run.Target); err != nil {
+		observed.Upgrade, err = d.latestUpgrade(ctx, run.Target)
+		if err != nil {
 			return scheduler.Work{}, err
 		}
 	}
@@ -81,7 +84,8 @@ func (d Driver) observeUpdate(ctx context.Context, run *scheduler.Run, partial b
 	observed.SetListing(list.Items)
 	observed.Now = list.Last.Date()
 	if state.Suspect(run, observed.Instances) || state.Unclaimed(observed.Instances) || observed.Lacks(run) {
-		if observed.Model, err = d.model(ctx, run.Target); err != nil {
+		observed.Model, err = d.model(ctx, run.Target)
+		if err != nil {
 			return scheduler.Work{}, err
 		}
 	}
@@ -91,7 +95,7 @@ func (d Driver) observeUpdate(ctx context.Context, run *scheduler.Run, partial b
 	work := state.Describe(run, observed)
 	work.Reads = scheduler.Reads{Spent: list.Pages, Left: list.Last.Remaining(), Burst: listBurst, Refill: listRefill, SharedBurst: sharedBurst, SharedRefill: sharedRefill}
 	if !partial && state.Rolling() {
-		work.Reads.Spent++ // The upgrade shares the model's limit, which is hardly wider.
+		work.Reads.Spent++ // That read counts against the model's rate limit, which is about as tight as the listing's.
 	}
 	return work, nil
 }

@@ -67,7 +67,8 @@ func (d Driver) planCreate(ctx context.Context, in plan.Input, existing scaleset
 // latest version is, if it follows that.
 func (d Driver) checkCreate(ctx context.Context, draft *lifecycle.Draft) (latest string, err error) {
 	checks := preflight.New(d.Client, &draft.Target, draft.Model.Location())
-	if latest, err = checks.Image(ctx, draft.Image()); err != nil {
+	latest, err = checks.Image(ctx, draft.Image())
+	if err != nil {
 		return "", err
 	}
 	if err := checkRoom(ctx, checks, draft.Demand()); err != nil {
@@ -76,7 +77,7 @@ func (d Driver) checkCreate(ctx context.Context, draft *lifecycle.Draft) (latest
 	return latest, d.CheckRights(ctx, &draft.Target, draft.Target.ID.GroupPath(), lifecycle.CreateRights)
 }
 
-// observeLifecycle reads a set that may not exist, and describes the rest of the run's direction.
+// observeLifecycle reads a set that may not exist, and describes the work that remains.
 func (d Driver) observeLifecycle(ctx context.Context, run *scheduler.Run) (scheduler.Work, error) {
 	state, err := scheduler.ReadDriverState[lifecycle.DriverState](run.DriverState)
 	if err != nil {
@@ -91,11 +92,11 @@ func (d Driver) observeLifecycle(ctx context.Context, run *scheduler.Run) (sched
 	return work, nil
 }
 
-// look reads a set and its instances. A missing set is no error.
+// readSet reads a set and its instances. A missing set is no error.
 func (d Driver) readSet(ctx context.Context, id resource.ID) (lifecycle.Observation, scheduler.Reads, error) {
 	reads := scheduler.Reads{Spent: 1, Left: -1, Burst: listBurst, Refill: listRefill, SharedBurst: sharedBurst, SharedRefill: sharedRefill}
 	model, err := d.model(ctx, id)
-	if azure.Is(err, http.StatusNotFound) { // One reply proves no absence.
+	if azure.Is(err, http.StatusNotFound) { // Azure can answer 404 for a set that exists, so ask twice.
 		model, err = d.model(ctx, id)
 	}
 	if azure.Is(err, http.StatusNotFound) {
@@ -109,7 +110,8 @@ func (d Driver) readSet(ctx context.Context, id resource.ID) (lifecycle.Observat
 	} else if err != nil {
 		return lifecycle.Observation{}, reads, err
 	}
-	reads.Spent, reads.Left = list.Pages, list.Last.Remaining()
+	reads.Spent = list.Pages
+	reads.Left = list.Last.Remaining()
 	observed := lifecycle.Observation{Model: model}
 	for _, instance := range scaleset.ParseInstances(list.Items) {
 		observed.Units = append(observed.Units, instance.Unit(model, list.Last.Date()))
@@ -125,14 +127,15 @@ func (d Driver) readSet(ctx context.Context, id resource.ID) (lifecycle.Observat
 	return observed, reads, nil
 }
 
-// sendLifecycle makes an operation's call. All but the create are on condition
-// of a fresh read that shows the set to be the run's own.
+// sendLifecycle makes an operation's call. Every call but the create is made only if a
+// fresh read shows that the set is the run's own.
 func (d Driver) sendLifecycle(ctx context.Context, run *scheduler.Run, op *scheduler.Operation, secrets field.Secrets) (scheduler.Receipt, error) {
 	state, err := scheduler.ReadDriverState[lifecycle.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
 	}
-	id, sets := run.Target, d.sets(run.Target)
+	id := run.Target
+	sets := d.sets(run.Target)
 	if op.Action.Verb == lifecycle.VerbCreate {
 		return d.create(ctx, run, state, secrets)
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
-// Send makes an operation's call. One that writes or applies the model follows
-// a last look at it, since an update gives an instance whatever it then holds.
+// Send makes an operation's call. Before it writes the model or updates an instance, it
+// reads the model once more, since an update gives an instance whatever that then holds.
 func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Operation, secrets field.Secrets) (scheduler.Receipt, error) {
 	if run.Action.Lifecycle() {
 		return d.sendLifecycle(ctx, run, op, secrets)
@@ -84,8 +84,10 @@ func (d Driver) act(ctx context.Context, id resource.ID, op *scheduler.Operation
 	if len(op.Units) == 0 { // To Azure, no instance means every instance.
 		return scheduler.Receipt{}, azure.NotSent{Err: errors.New("the operation names no instance")}
 	}
-	sets, names := d.sets(id), to.SliceOfPtrs(op.Units...)
-	required, optional := compute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: names}, &compute.VirtualMachineScaleSetVMInstanceIDs{InstanceIDs: names}
+	sets := d.sets(id)
+	names := to.SliceOfPtrs(op.Units...)
+	required := compute.VirtualMachineScaleSetVMInstanceRequiredIDs{InstanceIDs: names}
+	optional := &compute.VirtualMachineScaleSetVMInstanceIDs{InstanceIDs: names}
 	return start(ctx, nil, func(ctx context.Context) error {
 		switch op.Action.Verb {
 		case scaleset.VerbUpdate:

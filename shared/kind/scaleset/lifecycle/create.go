@@ -100,12 +100,13 @@ func (d *Draft) Demand() scaleset.Demand {
 // Finish completes the plan. latest is what the image's "latest" is now, if it has one.
 func (d *Draft) Finish(pins []plan.Pin, latest string) plan.Result {
 	t := &d.Target
-	t.Changes = d.show() // One who may only read still sees what would be made.
+	t.Changes = d.show() // A refused plan still shows what would be made, for a user who may only read.
 	if t.Refusal != nil {
 		return plan.Result{Target: *t}
 	}
 	t.Health = "running, provisioned and agent ready; without the Application Health extension, a broken application goes unseen"
-	if t.NoSignal = !d.reportsHealth(); !t.NoSignal {
+	t.NoSignal = !d.reportsHealth()
+	if !t.NoSignal {
 		t.Health = "each instance's Application Health extension"
 	}
 	if latest != "" {
@@ -128,7 +129,8 @@ func (d *Draft) Finish(pins []plan.Pin, latest string) plan.Result {
 func (d *Draft) show() []plan.Change {
 	lines := plan.Show(scaleset.Fields, d.state.Changes)
 	for i := range lines {
-		lines[i].From, lines[i].Action = "", field.None
+		lines[i].From = ""
+		lines[i].Action = field.None
 	}
 	return slices.Insert(lines, 0, plan.Change{Field: Kind, To: d.name()})
 }

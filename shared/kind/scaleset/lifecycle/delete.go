@@ -16,9 +16,10 @@ const DeleteRight = "Microsoft.Compute/virtualMachineScaleSets/delete"
 // usualDelete goes by recorded deletions of single VMs.
 const usualDelete = time.Minute
 
-// PlanDelete plans the deletion of the set in sight, if there is one.
+// PlanDelete plans the deletion of the observed set, if there is one.
 func PlanDelete(in plan.Input, observed Observation, tags plan.Tags) (plan.Result, error) {
-	t, name := plan.New(in, Kind), in.Target.Name
+	t := plan.New(in, Kind)
+	name := in.Target.Name
 	earlier, err := earlierState(in.Earlier)
 	if err != nil {
 		return plan.Result{}, err
@@ -44,9 +45,10 @@ func PlanDelete(in plan.Input, observed Observation, tags plan.Tags) (plan.Resul
 		t.Add(plan.Machine{ID: u.ID, Zone: u.Zone, Action: field.Replace, Why: "deleting the set"})
 	}
 	t.Irreversible = []string{"deleting " + name + " destroys " + observed.loss()}
-	// Every instance goes at once, so there is no window for a limit to narrow.
+	// Every instance goes at once, so no limit on max unavailable can apply.
 	t.Imply(field.Replace)
-	t.MaxUnavailable, t.Estimate = len(observed.Units), request.Duration(usualDelete)
+	t.MaxUnavailable = len(observed.Units)
+	t.Estimate = request.Duration(usualDelete)
 	// A reviewed plan is for this set, and not for the next one of its name.
 	t.Seal([]field.Change{{Field: Kind, From: field.Quote(state.Identity)}}, nil)
 
@@ -58,29 +60,31 @@ func PlanDelete(in plan.Input, observed Observation, tags plan.Tags) (plan.Resul
 }
 
 // loss says what goes with the set.
-func (s Observation) loss() string {
+func (o Observation) loss() string {
 	lost := []string{"its model"}
-	if n := len(s.Units); n > 0 {
+	if n := len(o.Units); n > 0 {
 		lost = append(lost, plan.Count(n, "instance")+" with their OS disks and addresses")
-		if disks := n * len(get(s.Model, storage+".dataDisks").Array()); disks > 0 {
+		if disks := n * len(get(o.Model, storage+".dataDisks").Array()); disks > 0 {
 			lost = append(lost, plan.Count(disks, "data disk"))
 		}
 	}
-	if get(s.Model, "identity.principalId").Exists() {
+	if get(o.Model, "identity.principalId").Exists() {
 		lost = append(lost, "its system-assigned identity")
 	}
 	return plan.List(lost)
 }
 
 // Guarded returns what the set itself shows against its deletion, or nil.
-func (s Observation) Guarded(name string) *plan.Reason {
-	switch pool, mode := s.Model.AKSPool(), strings.ToLower(strings.TrimSpace(tag(s.Model, "azroll"))); {
+func (o Observation) Guarded(name string) *plan.Reason {
+	pool := o.Model.AKSPool()
+	mode := strings.ToLower(strings.TrimSpace(tag(o.Model, "azroll")))
+	switch {
 	case pool != "":
 		return plan.Because(plan.Unsupported, "%s belongs to AKS; delete the pool %s instead (…/managedClusters/CLUSTER/agentPools/%[2]s)", name, pool)
 	case mode == "roll" || mode == "follow":
 		return othersModel(name, mode, request.Delete)
-	case len(s.Protected) > 0:
-		return plan.Because(plan.OwnerLimit, "%s has the protected %s; lift the protection before deleting the set", name, plan.Name("instance", s.Protected))
+	case len(o.Protected) > 0:
+		return plan.Because(plan.OwnerLimit, "%s has the protected %s; lift the protection before deleting the set", name, plan.Name("instance", o.Protected))
 	}
 	return nil
 }

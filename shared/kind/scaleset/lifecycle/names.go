@@ -62,9 +62,11 @@ func prefixRule(prefix string, windows bool) string {
 }
 
 func usernameRule(name string, windows bool) string {
-	longest, system := 64, "Linux"
+	longest := 64
+	system := "Linux"
 	if windows {
-		longest, system = 20, "Windows"
+		longest = 20
+		system = "Windows"
 	}
 	switch n := utf8.RuneCountInString(name); {
 	case n == 0 || n > longest:
@@ -79,9 +81,13 @@ func usernameRule(name string, windows bool) string {
 
 // passwordRule never quotes the password.
 func passwordRule(password string, windows bool) string {
-	shortest, longest, system := 6, 72, "Linux"
+	shortest := 6
+	longest := 72
+	system := "Linux"
 	if windows {
-		shortest, longest, system = 8, 123, "Windows"
+		shortest = 8
+		longest = 123
+		system = "Windows"
 	}
 	special := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 	classes := 0

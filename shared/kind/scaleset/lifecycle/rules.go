@@ -95,7 +95,8 @@ func (d *Draft) checkLogin(r *rules) {
 		return
 	}
 	linux := get(d.Model, osProfile+".linuxConfiguration")
-	keys, keysOnly := linux.Get("ssh.publicKeys").Array(), linux.Get("disablePasswordAuthentication").Bool()
+	keys := linux.Get("ssh.publicKeys").Array()
+	keysOnly := linux.Get("disablePasswordAuthentication").Bool()
 	r.forbid(keysOnly && password, "admin_password needs disable_password_authentication: false")
 	r.forbid(keysOnly && !password && len(keys) == 0, "a Linux set needs admin_ssh_key, or admin_password with disable_password_authentication: false")
 	r.forbid(!keysOnly && !password, "disable_password_authentication: false needs admin_password")
@@ -110,7 +111,8 @@ func (d *Draft) checkNetwork(r *rules) {
 	r.forbid(d.has("network_interface") && len(nics) == 0, "network_interface needs at least one interface")
 	r.forbid(len(nics) > 1 && primaries(nics) != 1, "exactly one network_interface must be primary")
 	for _, nic := range nics {
-		name, ips := nic.Get("name").Str, nic.Get("properties.ipConfigurations").Array()
+		name := nic.Get("name").Str
+		ips := nic.Get("properties.ipConfigurations").Array()
 		r.forbid(len(ips) > 1 && primaries(ips) != 1, "exactly one ip_configuration of network_interface %s must be primary", name)
 		for _, ip := range ips {
 			r.forbid(ip.Get("properties.subnet.id").Str == "" && isIPv4(ip), "ip_configuration %s needs subnet_id", ip.Get("name").Str)
@@ -119,7 +121,8 @@ func (d *Draft) checkNetwork(r *rules) {
 }
 
 func (d *Draft) checkDisks(r *rules) {
-	osDisk, disks := get(d.Model, storage+".osDisk"), get(d.Model, storage+".dataDisks").Array()
+	osDisk := get(d.Model, storage+".osDisk")
+	disks := get(d.Model, storage+".dataDisks").Array()
 	r.forbid(osDisk.Get("diffDiskSettings").Exists() && !d.is(storage+".osDisk.caching", "ReadOnly"), "an ephemeral OS disk (os_disk.diff_disk_settings) needs os_disk.caching: ReadOnly")
 	for _, disk := range disks {
 		r.forbid(disk.Get("managedDisk.storageAccountType").Str == "UltraSSD_LRS" && !get(d.Model, "properties.additionalCapabilities.ultraSSDEnabled").Bool(),
@@ -132,8 +135,10 @@ func (d *Draft) checkDisks(r *rules) {
 func (d *Draft) checkPolicies(r *rules) {
 	const upgrade = "properties.upgradePolicy"
 	watched := d.reportsHealth() || get(d.Model, network+".healthProbe.id").Exists()
-	manual, rolling := d.is(upgrade+".mode", "Manual"), d.is(upgrade+".mode", "Rolling")
-	policy, osUpgrades := d.hasBlock("rolling_upgrade_policy"), get(d.Model, upgrade+".automaticOSUpgradePolicy.enableAutomaticOSUpgrade").Bool()
+	manual := d.is(upgrade+".mode", "Manual")
+	rolling := d.is(upgrade+".mode", "Rolling")
+	policy := d.hasBlock("rolling_upgrade_policy")
+	osUpgrades := get(d.Model, upgrade+".automaticOSUpgradePolicy.enableAutomaticOSUpgrade").Bool()
 	const health = "the Application Health extension or health_probe_id"
 	r.forbid(manual && policy, "rolling_upgrade_policy cannot be given with upgrade_mode Manual")
 	r.forbid(manual && d.hasBlock("automatic_os_upgrade_policy"), "automatic_os_upgrade_policy cannot be given with upgrade_mode Manual")

@@ -34,7 +34,7 @@ type DriverState struct {
 	// Action is a record only. [scheduler.Run.Action] chooses the work.
 	Action request.Action `json:"lifecycle"`
 	// Identity is the uniqueId of the one set that the run may touch. A create
-	// learns it from its first sight of the set that it made.
+	// learns it when it first observes the set that it made.
 	Identity string `json:"identity,omitempty"`
 
 	// Rollout is the rollout's name, for the tag that a new set carries.
@@ -46,7 +46,7 @@ type DriverState struct {
 	Lagging []string `json:"lagging,omitempty"`
 }
 
-// earlierState decodes the memo of a run's earlier plan. No plan gives an empty one.
+// earlierState decodes the driver state of an earlier attempt. It is empty if there was none.
 func earlierState(data json.RawMessage) (*DriverState, error) {
 	if data == nil {
 		return &DriverState{}, nil
@@ -60,7 +60,7 @@ func (m *DriverState) Knows(model scaleset.Model) bool {
 	return model != nil && m.Identity != "" && identity(model) == m.Identity
 }
 
-// An Observation is one look at a set.
+// An Observation is what one poll read of a set.
 type Observation struct {
 	// Model is nil if there is no such set.
 	Model scaleset.Model
