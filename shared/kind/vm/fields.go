@@ -102,7 +102,7 @@ func patchRows() field.Table {
 
 // sharedRows are those that a VM has in common with a scale set.
 func sharedRows() field.Table {
-	p := machine.Profile{Path: "properties", Fixed: atBirth}
+	p := machine.Profile{Path: "properties", Fixed: createOnly}
 	rows := slices.Concat(
 		p.Identity(), p.BootDiagnostics(), field.Table{p.Certificates(), p.GalleryApplications(), p.LicenseType()},
 		p.TerminationNotification(), p.Security(), p.Spot(), p.OSDisk(), p.Placement(), p.Admin(), p.Linux(), p.Windows(),
@@ -115,19 +115,26 @@ func sharedRows() field.Table {
 
 // adapt turns a scale set's row into a VM's.
 func adapt(row *field.Row) {
-	switch row.OnMachine = ""; {
+	row.OnMachine = ""
+	switch {
 	case row.Name == "gallery_application":
-		row.CreateOnly, row.Action = "", field.Update
+		row.CreateOnly = ""
+		row.Action = field.Update
 	case row.Name == "os_disk.disk_size_gb":
-		row.Path, row.OneWay = diskPath+".properties.diskSizeGB", true
+		row.Path = diskPath + ".properties.diskSizeGB"
+		row.OneWay = true
 		deallocating(row)
 	case row.Name == "os_disk.disk_encryption_set_id":
-		row.Path, row.Convert, row.CreateOnly, row.Clearable = diskPath+".properties.encryption", encryptionSet, "", true
+		row.Path = diskPath + ".properties.encryption"
+		row.Convert = encryptionSet
+		row.CreateOnly = ""
+		row.Clearable = true
 		deallocating(row)
 	case row.Action == field.Restart:
 		deallocating(row)
-	case row.Action == field.Reimage: // A set gives these to a new disk, and a VM keeps its own.
-		row.CreateOnly, row.Action = atBirth, field.None
+	case row.Action == field.Reimage: // These need a new OS disk, which a single VM never gets.
+		row.CreateOnly = createOnly
+		row.Action = field.None
 	case row.Secret:
 		*row = field.Row{Name: row.Name, Only: row.Only, Refused: "it is used only on the first boot, and Azure never shows it; change it inside the VM, or " + newVM}
 	}
@@ -163,7 +170,11 @@ func hardwareRows() field.Table {
 	return rows
 }
 
-func deallocating(row *field.Row) { row.Action, row.Deallocate = field.Restart, true }
+// deallocating marks a row as one that a VM takes only while it is deallocated.
+func deallocating(row *field.Row) {
+	row.Action = field.Restart
+	row.Deallocate = true
+}
 
 func placement(name, property, doc string) field.Row {
 	return field.Row{Name: name, Type: field.ID, Path: "properties." + property + ".id", Clearable: true, Doc: doc}

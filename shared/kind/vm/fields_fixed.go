@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	newVM   = "build a new VM with it and move the work there"
-	atBirth = "Azure fixes it when a VM is created, so " + newVM
+	newVM      = "build a new VM with it and move the work there"
+	createOnly = "Azure fixes it when a VM is created, so " + newVM
 
 	image = "properties.storageProfile.imageReference"
 )
@@ -43,5 +43,5 @@ func fixedRows() field.Table {
 }
 
 func fixed(name string, kind field.Type, path, doc string) field.Row {
-	return field.Row{Name: name, Type: kind, Path: path, Doc: doc, CreateOnly: atBirth}
+	return field.Row{Name: name, Type: kind, Path: path, Doc: doc, CreateOnly: createOnly}
 }

@@ -5,40 +5,44 @@ import (
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
-const stageUnnote = "unnote"
-
 func (v VM) note() *plan.Note { return plan.ReadNote(v.Tags()) }
 
 // note is the undo note of a run that deallocates its VM.
-func (m *DriverState) note() plan.Note { return plan.Note{Rollout: m.Rollout, Power: m.Power} }
+func (ds *DriverState) note() plan.Note { return plan.Note{Rollout: ds.Rollout, Power: ds.Power} }
 
-// notes reports whether the run takes the VM out of its power state. A
-// deallocation cannot carry a tag, so the note is a write of its own, and goes first.
-func (m *DriverState) notes() bool { return m.Deallocate && m.Power != deallocated && m.Rollout != "" }
-
-// intruder returns a conflict if the VM has a note that is not the run's to replace.
-func (s *survey) intruder() *plan.Reason {
-	authors := []string{s.Rollout}
-	if s.Former != nil {
-		authors = append(authors, s.Former.Rollout)
-	}
-	return s.vm.note().Intrudes(s.run.Target.Name, authors...)
+// needsNote reports whether the run deallocates the VM, and so must leave an undo
+// note first. The note is a separate write, since a deallocation cannot carry a tag.
+func (ds *DriverState) needsNote() bool {
+	return ds.Deallocate && ds.Power != deallocated && ds.Rollout != ""
 }
+
+// foreignNote returns a conflict if the VM has another rollout's undo note, which
+// this run has not taken over.
+func (o *observation) foreignNote() *plan.Reason {
+	authors := []string{o.Rollout}
+	if o.Former != nil {
+		authors = append(authors, o.Former.Rollout)
+	}
+	return o.vm.note().Intrudes(o.run.Target.Name, authors...)
+}
+
+// hasOwnNote reports whether the VM has an undo note that the run may remove.
+func (o *observation) hasOwnNote() bool { return o.vm.note() != nil && o.foreignNote() == nil }
 
 // lacksNote reports whether the note must be written, or written again.
-func (s *survey) lacksNote() bool {
-	return s.notes() && s.intruder() == nil && !s.vm.note().Covers(s.note())
+func (o *observation) lacksNote() bool {
+	return o.needsNote() && o.foreignNote() == nil && !o.vm.note().Covers(o.note())
 }
 
-// unnoteStage removes the note once the VM is in its power state. Any write would
-// also repeat a resize that has failed, so the note then stays.
-func (s *survey) unnoteStage() scheduler.Stage {
+// unnoteStage removes the note once the power state is restored. After a failed
+// resize the note stays, because any write to the VM would retry that resize.
+func (o *observation) unnoteStage() scheduler.Stage {
 	stage := scheduler.Stage{ID: stageUnnote, Title: "removing the undo note", Noun: Kind, Lenient: true, Gating: scheduler.Ungated}
-	u := scheduler.Unit{ID: s.run.Target.Name, Busy: s.vm.busy(), Excused: !s.vm.busy()}
-	if s.vm.note() != nil && s.intruder() == nil && s.vm.power() == s.Power && s.ledger(s.vm).Resize == nil {
+	u := scheduler.Unit{ID: o.run.Target.Name, Busy: o.vm.busy(), Excused: !o.vm.busy()}
+	if o.hasOwnNote() && o.vm.power() == o.Power && o.targetStatus(o.vm).Resize == nil {
 		u.Todo = []scheduler.Action{{Verb: VerbUnnote, Phrase: "take the undo note off", Note: true}}
 	}
-	if u.Todo != nil || s.run.Stage(s.run.Direction, stageUnnote) != nil {
+	if u.Todo != nil || o.run.Stage(o.run.Direction, stageUnnote) != nil {
 		stage.Units = []scheduler.Unit{u}
 	}
 	return stage
@@ -46,14 +50,17 @@ func (s *survey) unnoteStage() scheduler.Stage {
 
 // takeOver plans to give the VM the power state that its undo note names.
 func (d *Draft) takeOver() {
-	m, t, note := &d.memo, &d.Target, d.Before.note()
+	ds := &d.state
+	t := &d.Target
+	note := d.Before.note()
 	if note == nil {
 		return
 	}
-	m.Former = note
-	if (note.Power == running || note.Power == stopped) && note.Power != m.Power {
-		t.Restore("the power state, from " + m.Power + " to " + note.Power)
-		m.Power, m.Settled, m.Disrupts = note.Power, unsettled, true
+	ds.Former = note
+	allocated := note.Power == running || note.Power == stopped
+	if allocated && note.Power != ds.Power {
+		t.Restore("the power state, from " + ds.Power + " to " + note.Power)
+		ds.restorePowerTo(note.Power)
 	} else {
 		t.Restore("the tags, by removing the undo note")
 	}

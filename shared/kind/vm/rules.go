@@ -13,7 +13,8 @@ import (
 
 // admit refuses the VMs, and the strategies, that azroll cannot serve.
 func (d *Draft) admit() {
-	t, v := &d.Target, d.Before
+	t := &d.Target
+	v := d.Before
 	switch pool := machine.AKSPool(v.Tags()); {
 	case pool != "":
 		t.Refuse(plan.Unsupported, "%s is an AKS node, and AKS would undo the change; target the pool %s instead (…/managedClusters/CLUSTER/agentPools/%[2]s)", d.name(), pool)
@@ -26,14 +27,15 @@ func (d *Draft) admit() {
 	case !d.in.Request.Roll:
 		t.Refuse(plan.InvalidRequest, "a VM has no model apart from itself; leave out roll_instances_when_required")
 	}
-	if set := v.get("properties.virtualMachineScaleSet.id").Str; set != "" && len(d.memo.Changes) > 0 {
+	if set := v.get("properties.virtualMachineScaleSet.id").Str; set != "" && len(d.state.Changes) > 0 {
 		t.Note("%s belongs to the Flexible set %s, whose model and budget this rollout does not heed.", d.name(), path.Base(set))
 	}
 }
 
 // checkFields refuses the values that this VM cannot take.
 func (d *Draft) checkFields() {
-	t, v := &d.Target, d.Before
+	t := &d.Target
+	v := d.Before
 	for _, s := range d.in.Request.Set {
 		switch row := Fields.Must(s.Field); {
 		case !row.Only.Allows(v.windows(), false):
@@ -42,8 +44,9 @@ func (d *Draft) checkFields() {
 			t.Refuse(plan.Unsupported, "%s cannot change on the ephemeral OS disk of %s; %s", s.Label(), d.name(), newVM)
 		}
 	}
-	for _, c := range d.memo.Changes {
-		row, to := Fields.Of(c), gjson.ParseBytes(c.To)
+	for _, c := range d.state.Changes {
+		row := Fields.Of(c)
+		to := gjson.ParseBytes(c.To)
 		switch {
 		case row.CreateOnly != "":
 			t.Refuse(plan.Unsupported, "%s cannot be changed: %s", c.Label(), row.CreateOnly)
@@ -60,19 +63,27 @@ func (d *Draft) checkFields() {
 			t.Irreversible = append(t.Irreversible, "Azure cannot take back a change of "+c.Label())
 		}
 	}
-	if err := Fields.Check(d.memo.Changes); err != nil {
+	if err := Fields.Check(d.state.Changes); err != nil {
 		t.Refuse(plan.InvalidRequest, "%v", err)
 	}
-	if d.memo.Doubt != nil && len(d.memo.Changes) > 0 && !d.Resizes() {
-		t.Refuse(plan.WrongState, "any write would retry the failed resize of %s to %s; set size too, to that or back to %s", d.name(), v.Size(), d.memo.Size)
+	if d.state.FailedResize != nil && len(d.state.Changes) > 0 && !d.Resizes() {
+		t.Refuse(plan.WrongState, "any write would retry the failed resize of %s to %s; set size too, to that or back to %s", d.name(), v.Size(), d.state.Size)
 	}
+	d.checkPlacements()
+}
+
+// checkPlacements refuses a change that leaves the VM with two exclusive placements.
+func (d *Draft) checkPlacements() {
 	for _, pair := range exclusive {
-		touched := slices.ContainsFunc(d.memo.Changes, func(c field.Change) bool { return slices.Contains(pair[:], c.Field) })
-		if touched && !field.IsNull(Fields.Must(pair[0]).Read(d.After)) && !field.IsNull(Fields.Must(pair[1]).Read(d.After)) {
-			t.Refuse(plan.InvalidRequest, "a VM cannot have both %s and %s", pair[0], pair[1])
+		touched := slices.ContainsFunc(d.state.Changes, func(c field.Change) bool { return slices.Contains(pair[:], c.Field) })
+		if touched && d.willHave(pair[0]) && d.willHave(pair[1]) {
+			d.Target.Refuse(plan.InvalidRequest, "a VM cannot have both %s and %s", pair[0], pair[1])
 		}
 	}
 }
+
+// willHave reports whether a field has a value once the changes are made.
+func (d *Draft) willHave(name string) bool { return !field.IsNull(Fields.Must(name).Read(d.After)) }
 
 // exclusive lists the placements that Azure does not combine.
 var exclusive = [][2]string{
@@ -82,10 +93,12 @@ var exclusive = [][2]string{
 	{"virtual_machine_scale_set_id", "availability_set_id"},
 }
 
-// checkDeallocation refuses a deallocation that cannot work, and warns of what
-// any other costs.
+// checkDeallocation refuses a deallocation that cannot work, and otherwise
+// warns of what the deallocation or resize loses.
 func (d *Draft) checkDeallocation() {
-	t, v, causes := &d.Target, d.Before, d.deallocators()
+	t := &d.Target
+	v := d.Before
+	causes := d.deallocators()
 	if len(causes) == 0 || v.Deallocated() {
 		if d.Resizes() && v.ephemeral() {
 			t.Lose("all that is on the ephemeral OS disk, which a resize makes anew")
@@ -96,18 +109,18 @@ func (d *Draft) checkDeallocation() {
 		return
 	}
 	why := plan.List(causes)
-	if d.moves {
+	if d.needsNewHost {
 		why += " (its present hardware lacks " + d.After.Size() + ")"
 	}
 	set := v.get("properties.availabilitySet.id").Str
 	switch {
 	case v.ephemeral():
 		t.Refuse(plan.Unsupported, "%s must be deallocated for %s, which its ephemeral OS disk does not allow; %s", d.name(), why, newVM)
-	case set != "" && (d.moves || slices.Contains(causes, placementGroup)):
+	case set != "" && (d.needsNewHost || slices.Contains(causes, placementGroup)):
 		t.Refuse(plan.Unsupported, "every VM in the availability set %s must be deallocated at once for %s; deallocate them all and apply this again", path.Base(set), why)
 	}
 	t.Note("%s is deallocated for %s. That releases its dynamic IP addresses and erases its temporary disk, and starting it needs free capacity.", d.name(), why)
-	if d.memo.Power == stopped {
+	if d.state.Power == stopped {
 		t.Note("To be stopped but allocated again, %s must boot briefly.", d.name())
 	}
 }

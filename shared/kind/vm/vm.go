@@ -23,7 +23,8 @@ const (
 
 const (
 	viewPath = "properties.instanceView"
-	// diskPath holds the OS disk's own resource, so that one table covers both.
+	// diskPath is where azroll embeds the OS disk's resource in the VM's document,
+	// so that one field table covers both.
 	diskPath = "osDiskResource"
 )
 

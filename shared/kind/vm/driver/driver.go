@@ -28,44 +28,45 @@ const (
 // A Driver is the engine's kind for single VMs.
 type Driver struct{ *azure.Client }
 
-// Observe reads the VM and describes the rest of the run's course.
+// Observe reads the VM and describes the work that remains.
 func (d Driver) Observe(ctx context.Context, run *scheduler.Run, _ bool) (scheduler.Work, error) {
-	memo, err := scheduler.ReadDriverState[vm.DriverState](run.DriverState)
+	state, err := scheduler.ReadDriverState[vm.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Work{}, err
 	}
-	seen, err := d.look(ctx, run.Target, memo.Extras())
+	seen, err := d.look(ctx, run.Target, state.Extras())
 	if azure.Is(err, http.StatusNotFound) {
 		return scheduler.Work{Missing: plan.Because(plan.TargetNotFound, "%s was deleted", run.Target.Name)}, nil
 	} else if err != nil {
 		return scheduler.Work{}, err
 	}
-	work := memo.Describe(run, seen.vm, seen.now)
+	work := state.Describe(run, seen.vm, seen.now)
 	work.Reads = seen.reads
 	return work, nil
 }
 
 // Undo says what a rollback of the run would write.
 func (Driver) Undo(run *scheduler.Run) (plan.Undo, error) {
-	memo, err := scheduler.ReadDriverState[vm.DriverState](run.DriverState)
+	state, err := scheduler.ReadDriverState[vm.DriverState](run.DriverState)
 	if err != nil {
 		return plan.Undo{}, err
 	}
-	return memo.Undone(), nil
+	return state.Undone(), nil
 }
 
-// Send makes an operation's call, after a last look at the VM.
+// Send makes an operation's call, after a last read of the VM.
 func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Operation, _ field.Secrets) (scheduler.Receipt, error) {
-	memo, err := scheduler.ReadDriverState[vm.DriverState](run.DriverState)
+	state, err := scheduler.ReadDriverState[vm.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
 	}
-	id, vms := run.Target, d.vms(run.Target)
-	seen, err := d.look(ctx, id, memo.Extras())
+	id := run.Target
+	vms := d.vms(run.Target)
+	seen, err := d.look(ctx, id, state.Extras())
 	if err != nil {
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
 	}
-	if !memo.Allows(run, op, seen.vm) {
+	if !state.Allows(run, op, seen.vm) {
 		return scheduler.Receipt{Status: scheduler.Deferred}, nil
 	}
 	switch op.Action.Verb {
@@ -82,7 +83,7 @@ func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Oper
 			return vms.BeginPowerOff(ctx, id.Group, id.Name, nil)
 		})
 	}
-	body, err := memo.Body(op.Action.Verb, run.Direction, seen.vm)
+	body, err := state.Body(op.Action.Verb, run.Direction, seen.vm)
 	if err != nil {
 		return scheduler.Receipt{Status: scheduler.Rejected, Error: err.Error()}, nil
 	}
@@ -111,42 +112,44 @@ func (d Driver) Snapshot(ctx context.Context, id resource.ID) ([]json.RawMessage
 	return docs, err
 }
 
-// A sight is a VM, Azure's time when it was read, and what that cost.
-type sight struct {
+// A reading is a VM, Azure's time when it was read, and what that cost.
+type reading struct {
 	vm    vm.VM
 	now   time.Time
 	reads scheduler.Reads
 }
 
-func (d Driver) look(ctx context.Context, id resource.ID, extras vm.Extras) (sight, error) {
+// look reads the VM with its instance view, and any extras.
+func (d Driver) look(ctx context.Context, id resource.ID, extras vm.Extras) (reading, error) {
 	expands := []armcompute.InstanceViewTypes{armcompute.InstanceViewTypesInstanceView}
 	if extras.UserData {
-		// The view comes last, so that it is never older than the values.
+		// The instance view is read last, so that it is never older than the values.
 		expands = []armcompute.InstanceViewTypes{armcompute.InstanceViewTypesUserData, armcompute.InstanceViewTypesInstanceView}
 	}
-	var s sight
+	var seen reading
 	for i, expand := range expands {
 		reply, err := azure.Raw(ctx, nil, func(ctx context.Context) (armcompute.VirtualMachinesClientGetResponse, error) {
 			return d.vms(id).Get(ctx, id.Group, id.Name, &armcompute.VirtualMachinesClientGetOptions{Expand: &expand})
 		})
 		switch {
 		case err != nil:
-			return sight{}, err
+			return reading{}, err
 		case i == 0:
-			s.vm = reply.Body
+			seen.vm = reply.Body
 		default:
-			s.vm = s.vm.WithViewOf(reply.Body)
+			seen.vm = seen.vm.WithViewOf(reply.Body)
 		}
-		s.now, s.reads = reply.Date(), scheduler.Reads{Spent: i + 1, Left: reply.Remaining(), Burst: readBurst, Refill: readRefill}
+		seen.now = reply.Date()
+		seen.reads = scheduler.Reads{Spent: i + 1, Left: reply.Remaining(), Burst: readBurst, Refill: readRefill}
 	}
 	if !extras.Disk {
-		return s, nil
+		return seen, nil
 	}
-	disk, err := d.disk(ctx, s.vm)
+	disk, err := d.disk(ctx, seen.vm)
 	if disk != nil {
-		s.vm = s.vm.WithDisk(disk)
+		seen.vm = seen.vm.WithDisk(disk)
 	}
-	return s, err
+	return seen, err
 }
 
 // disk reads the OS disk's resource, or returns nil if it has none to change.
@@ -162,7 +165,7 @@ func (d Driver) disk(ctx context.Context, v vm.VM) ([]byte, error) {
 		return disks.Get(ctx, id.ResourceGroupName, id.Name, nil)
 	})
 	switch {
-	case azure.Is(err, http.StatusNotFound): // Not the VM, which a 404 would suggest.
+	case azure.Is(err, http.StatusNotFound): // Callers would take a 404 to mean that the VM is gone.
 		return nil, fmt.Errorf("the OS disk %s was not found", id.Name)
 	case err != nil:
 		return nil, err
