@@ -12,9 +12,10 @@ import (
 
 // Check adds to a plan whether a pool can be drained, and refuses the plan if a
 // pod could never leave, would have nowhere to go, or would be lost.
-func Check(t *plan.Target, c Cluster, j Job, keeps Destination) {
-	homes, guards := c.homes(j, keeps), c.guards()
-	check(t, c, j.Pool, func(p *Pod, from Node) []string { return c.obstacles(t, p, from, homes, guards.of(p)) })
+func Check(t *plan.Target, c Cluster, j Job, dest Destination) {
+	places := c.placement(j, dest)
+	budgets := c.budgetIndex()
+	check(t, c, j.Pool, func(p *Pod, from Node) []string { return c.obstacles(t, p, from, places, budgets.of(p)) })
 }
 
 // CheckConsent is [Check] for a pool of which AKS drains some nodes of its choice.
@@ -26,10 +27,11 @@ func CheckConsent(t *plan.Target, c Cluster, pool string) {
 }
 
 func check(t *plan.Target, c Cluster, pool string, obstacles func(p *Pod, from Node) []string) {
-	const check, most = "drain", 10
-	on := c.tenants()
+	const check = "drain"
+	const most = 10
+	on := c.podsByNode()
 	var problems, bare, scratch []string
-	// Replicas share their faults, so one pod speaks for each workload.
+	// Replicas have the same problems, so only one pod of each workload is reported.
 	told := map[Workload]bool{}
 	for _, n := range c.Pool(pool) {
 		for _, p := range on[n.Name] {
@@ -46,7 +48,8 @@ func check(t *plan.Target, c Cluster, pool string, obstacles func(p *Pod, from N
 			}
 			for _, problem := range obstacles(p, n) {
 				if problem != "" && !slices.Contains(problems, problem) {
-					problems, told[p.Workload] = append(problems, problem), !p.bare()
+					problems = append(problems, problem)
+					told[p.Workload] = !p.bare()
 				}
 			}
 		}
@@ -70,19 +73,19 @@ func check(t *plan.Target, c Cluster, pool string, obstacles func(p *Pod, from N
 }
 
 // obstacles says what stands in a pod's way. Some of the entries are empty.
-func (c Cluster) obstacles(t *plan.Target, p *Pod, from Node, homes homes, guards []*Budget) []string {
-	found := []string{overguarded(p, guards), unconsented(p, t.Strategy)}
-	for _, b := range guards {
-		found = append(found, c.airtight(b))
+func (c Cluster) obstacles(t *plan.Target, p *Pod, from Node, places placement, budgets []*Budget) []string {
+	found := []string{multipleBudgets(p, budgets), unconsented(p, t.Strategy)}
+	for _, b := range budgets {
+		found = append(found, c.neverAllows(b))
 	}
 	if !p.bare() {
-		found = append(found, homes.refuse(p, from))
+		found = append(found, places.refuse(p, from))
 	}
 	return found
 }
 
-// airtight says why a budget would allow no disruption even with every pod healthy.
-func (c Cluster) airtight(b *Budget) string {
+// neverAllows says why a budget would allow no disruption even with every pod healthy.
+func (c Cluster) neverAllows(b *Budget) string {
 	expected := b.Expected
 	if expected == 0 { // Its controller has not counted yet.
 		for i := range c.Pods {

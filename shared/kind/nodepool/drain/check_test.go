@@ -13,7 +13,7 @@ type setting struct {
 	drain.Cluster
 	web    *drain.Pod
 	job    drain.Job
-	keeps  drain.Destination
+	dest   drain.Destination
 	target plan.Target
 }
 
@@ -50,20 +50,20 @@ func TestCheck(t *testing.T) {
 		}, ""},
 		"pinned to the node":           {func(s *setting) { s.web.Affinity = []drain.Selector{in(drain.NodeName, "a")} }, "metadata.name=a"},
 		"pinned to a dropped label":    {func(s *setting) { s.web.Selector = in("tier", "web") }, "tier=web"},
-		"pinned to a kept label":       {func(s *setting) { s.web.Selector, s.keeps.Labels = in("tier", "web"), s.Nodes[0].Labels }, ""},
+		"pinned to a kept label":       {func(s *setting) { s.web.Selector, s.dest.Labels = in("tier", "web"), s.Nodes[0].Labels }, ""},
 		"pinned to another pool's too": {func(s *setting) { s.web.Selector = in("tier", "web"); s.otherPool() }, ""},
 		"pinned to the system":         {func(s *setting) { s.web.Selector = in("kubernetes.io/os", "linux") }, ""},
 		"pinned to a kept zone":        {func(s *setting) { s.web.Selector = in(drain.ZoneLabel, "eastus-3") }, ""},
-		"pinned to a dropped zone":     {func(s *setting) { s.web.Selector, s.keeps.Zones = in(drain.ZoneLabel, "eastus-3"), []string{"1"} }, "zone=eastus-3"},
+		"pinned to a dropped zone":     {func(s *setting) { s.web.Selector, s.dest.Zones = in(drain.ZoneLabel, "eastus-3"), []string{"1"} }, "zone=eastus-3"},
 		"a disk in a kept zone":        {func(s *setting) { disk("3")(s.web) }, ""},
-		"a disk in a dropped zone":     {func(s *setting) { disk("3")(s.web); s.keeps.Zones = nil }, "has the disk data in zone 3"},
+		"a disk in a dropped zone":     {func(s *setting) { disk("3")(s.web); s.dest.Zones = nil }, "has the disk data in zone 3"},
 		"a disk outside the zones":     {func(s *setting) { disk("")(s.web) }, "outside its zones"},
-		"a new taint":                  {func(s *setting) { s.keeps.Taints = []string{spot} }, "does not tolerate the taint " + spot},
+		"a new taint":                  {func(s *setting) { s.dest.Taints = []string{spot} }, "does not tolerate the taint " + spot},
 		"a tolerated taint": {func(s *setting) {
-			s.keeps.Taints, s.web.Tolerations = []string{spot}, []drain.Toleration{{Key: "priority", Value: "spot"}}
+			s.dest.Taints, s.web.Tolerations = []string{spot}, []drain.Toleration{{Key: "priority", Value: "spot"}}
 		}, ""},
-		"a preference":                 {func(s *setting) { s.keeps.Taints = []string{"a=b:PreferNoSchedule"} }, ""},
-		"a taint, and another pool":    {func(s *setting) { s.keeps.Taints = []string{spot}; s.otherPool() }, ""},
+		"a preference":                 {func(s *setting) { s.dest.Taints = []string{"a=b:PreferNoSchedule"} }, ""},
+		"a taint, and another pool":    {func(s *setting) { s.dest.Taints = []string{spot}; s.otherPool() }, ""},
 		"deleted, with another pool":   {func(s *setting) { s.job.To = ""; s.otherPool() }, ""},
 		"deleted, with a tainted pool": {func(s *setting) { s.job.To = ""; s.otherPool(drain.Taint{Key: "gpu", Effect: "NoExecute"}) }, "fits no node of another pool"},
 		"a bare pod":                   {func(s *setting) { bare(s.web) }, "pod shop/web-1 has no controller"},
@@ -73,14 +73,14 @@ func TestCheck(t *testing.T) {
 		"emptyDir, with consent":       {func(s *setting) { emptyDir(s.web); s.target.Strategy.DeleteEmptyDirData = true }, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &setting{job: job, keeps: drain.Destination{Zones: []string{"1", "3"}}}
+			s := &setting{job: job, dest: drain.Destination{Zones: []string{"1", "3"}}}
 			s.Nodes = []drain.Node{{Name: "a", Pool: "old", Zone: "3", Ready: true, Labels: map[string]string{
 				"agentpool": "old", "tier": "web", "kubernetes.io/os": "linux", drain.ZoneLabel: "eastus-3",
 			}}}
 			s.Pods = []drain.Pod{pod("web-1", "a")}
 			s.web = &s.Pods[0]
 			c.arrange(s)
-			drain.Check(&s.target, s.Cluster, s.job, s.keeps)
+			drain.Check(&s.target, s.Cluster, s.job, s.dest)
 			got := s.target.Refusal
 			if (got == nil) != (c.refusal == "") || got != nil && (got.Code != plan.CannotDrain || !strings.Contains(got.Message, c.refusal)) {
 				t.Errorf("refusal = %v, want %q", got, c.refusal)

@@ -1,6 +1,6 @@
 // Package drain describes how to empty a pool's nodes without dropping pods, as
 // stages for the scheduler, and says beforehand what could never drain. It works
-// on one look at a cluster, and does no I/O.
+// on one read of a cluster, and does no I/O.
 package drain
 
 import (
@@ -10,13 +10,13 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 )
 
-// A Cluster is one look at Kubernetes.
+// A Cluster is one read of Kubernetes.
 type Cluster struct {
 	Nodes   []Node
 	Pods    []Pod
 	Budgets []Budget
 	// Replicas holds how many pods a workload asks for, for those of
-	// [Memo.Doubts] that Kubernetes answered for.
+	// [DriverState.Doubts] that Kubernetes answered for.
 	Replicas map[Workload]int
 }
 
@@ -42,7 +42,7 @@ type Pod struct {
 	Workload Workload
 
 	Ready, Pending, Finished, Terminating bool
-	// Trouble is Kubernetes' word on why the pod is not Ready, if it has one.
+	// Trouble is the reason that Kubernetes gives for the pod not being Ready, if any.
 	Trouble string
 
 	Mirror, EmptyDir bool
@@ -111,8 +111,8 @@ func (c Cluster) others(pool string) []Node {
 	})
 }
 
-// tenants returns, by node, the pods that a drain is concerned with.
-func (c Cluster) tenants() map[string][]*Pod {
+// podsByNode returns, by node, the pods that a drain is concerned with.
+func (c Cluster) podsByNode() map[string][]*Pod {
 	on := make(map[string][]*Pod, len(c.Nodes))
 	for i := range c.Pods {
 		if p := &c.Pods[i]; p.moves() {
@@ -125,10 +125,11 @@ func (c Cluster) tenants() map[string][]*Pod {
 // BudgetsOn names the budgets that guard a pod on a pool's nodes.
 func (c Cluster) BudgetsOn(pool string) []string {
 	var names []string
-	on, guards := c.tenants(), c.guards()
+	on := c.podsByNode()
+	budgets := c.budgetIndex()
 	for _, n := range c.Pool(pool) {
 		for _, p := range slices.DeleteFunc(on[n.Name], (*Pod).leaving) {
-			for _, b := range guards.of(p) {
+			for _, b := range budgets.of(p) {
 				names = append(names, b.String())
 			}
 		}

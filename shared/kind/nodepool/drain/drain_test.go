@@ -18,13 +18,13 @@ var job = drain.Job{Pool: "old", To: "new", Owner: "me"}
 
 type option func(*drain.Pod)
 
-func unready(p *drain.Pod)  { p.Ready = false }
-func pending(p *drain.Pod)  { p.Ready, p.Pending, p.Trouble = false, true, "no room" }
-func bare(p *drain.Pod)     { p.Workload = drain.Workload{} }
-func emptyDir(p *drain.Pod) { p.EmptyDir = true }
-func finished(p *drain.Pod) { p.Ready, p.Finished = false, true }
-func mirror(p *drain.Pod)   { p.Mirror = true }
-func heedless(p *drain.Pod) { p.Tolerations = []drain.Toleration{{Operator: "Exists"}} }
+func unready(p *drain.Pod)       { p.Ready = false }
+func pending(p *drain.Pod)       { p.Ready, p.Pending, p.Trouble = false, true, "no room" }
+func bare(p *drain.Pod)          { p.Workload = drain.Workload{} }
+func emptyDir(p *drain.Pod)      { p.EmptyDir = true }
+func finished(p *drain.Pod)      { p.Ready, p.Finished = false, true }
+func mirror(p *drain.Pod)        { p.Mirror = true }
+func ignoresCordon(p *drain.Pod) { p.Tolerations = []drain.Toleration{{Operator: "Exists"}} }
 
 func kind(name string) option { return func(p *drain.Pod) { p.Workload.Kind = name } }
 
@@ -58,33 +58,33 @@ type world struct {
 	drain.Cluster
 	t     *testing.T
 	run   scheduler.Run
-	memo  []byte
+	state []byte
 	units map[string]scheduler.Unit
 }
 
 func newWorld(t *testing.T, pods ...drain.Pod) *world {
-	w := &world{t: t, run: scheduler.New(resource.ID{}, request.DefaultStrategy(), time.Time{}), memo: []byte("{}")}
+	w := &world{t: t, run: scheduler.New(resource.ID{}, request.DefaultStrategy(), time.Time{}), state: []byte("{}")}
 	w.Pods, w.Nodes = pods, []drain.Node{
 		{Name: "a", Pool: "old", Zone: "1", Ready: true, Cordoned: true},
 		{Name: "b", Pool: "old", Zone: "3", Ready: true, Cordoned: true},
 		{Name: "n", Pool: "new", Zone: "1", Ready: true},
 	}
-	w.look()
+	w.poll()
 	return w
 }
 
-// look takes the memo through JSON, as the store does.
-func (w *world) look() (memo drain.DriverState) {
-	err := json.Unmarshal(w.memo, &memo)
+// poll takes the state through JSON, as the store does.
+func (w *world) poll() (state drain.DriverState) {
+	err := json.Unmarshal(w.state, &state)
 	w.units = map[string]scheduler.Unit{}
-	for _, u := range memo.Drain(&w.run, "drain", w.Cluster, job).Units {
+	for _, u := range state.Drain(&w.run, "drain", w.Cluster, job).Units {
 		w.units[u.ID] = u
 	}
 	var errMarshal error
-	if w.memo, errMarshal = json.Marshal(memo); cmp.Or(err, errMarshal) != nil {
+	if w.state, errMarshal = json.Marshal(state); cmp.Or(err, errMarshal) != nil {
 		w.t.Fatal(err, errMarshal)
 	}
-	return memo
+	return state
 }
 
 // start does what the scheduler would on admitting nodes, in that order.
@@ -107,10 +107,10 @@ func (w *world) replace(name string, with ...drain.Pod) {
 	w.Pods = append(slices.DeleteFunc(w.Pods, func(p drain.Pod) bool { return p.Name == name }), with...)
 }
 
-// expect looks, and checks why a node is not through. It is through if why is empty.
+// expect polls, and checks why a node is not through. It is through if why is empty.
 func (w *world) expect(node, why string) {
 	w.t.Helper()
-	w.look()
+	w.poll()
 	u := w.units[node]
 	through := len(u.Todo) == 0 && u.Health == scheduler.Healthy
 	if through != (why == "") || !strings.Contains(u.Why, why) {
@@ -120,7 +120,7 @@ func (w *world) expect(node, why string) {
 
 func (w *world) evicts(node string, want ...string) {
 	w.t.Helper()
-	w.look()
+	w.poll()
 	todo := w.units[node].Todo
 	evictions, err := drain.Evictions(todo[len(todo)-1])
 	var got []string
@@ -151,7 +151,7 @@ func TestNodesDoNotWaitForEachOthersPods(t *testing.T) {
 	w := newWorld(t, pod("web-1", "a"), pod("web-2", "b"), pod("web-3", "b"))
 	w.start("a", "b")
 	w.replace("web-1", pod("web-4", "n", unready))
-	w.look()
+	w.poll()
 	w.replace("web-2", pod("web-5", "n", unready))
 	w.pod("web-3").Ready = false
 	w.pod("web-4").Ready = true
@@ -172,7 +172,7 @@ func TestWhatIsNotWaitedFor(t *testing.T) {
 		"a replica that was broken already": {
 			[]drain.Pod{pod("web-1", "a"), pod("web-2", "n", unready)}, []drain.Pod{pod("web-2", "n", unready), pod("web-3", "n")},
 		},
-		"a pod that comes back in spite of the cordon": {[]drain.Pod{pod("op-1", "a", heedless)}, []drain.Pod{pod("op-2", "a", heedless)}},
+		"a pod that comes back in spite of the cordon": {[]drain.Pod{pod("op-1", "a", ignoresCordon)}, []drain.Pod{pod("op-2", "a", ignoresCordon)}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, c.before...)
@@ -202,8 +202,8 @@ func TestAScaleDownIsToldFromAPodThatCannotBeCreated(t *testing.T) {
 			w.expect("a", "has not replaced")
 			w.Replicas = c.replicas
 			w.expect("a", c.why)
-			if memo := w.look(); !slices.Equal(memo.Doubts(), []drain.Workload{web}) {
-				t.Errorf("doubts = %v", memo.Doubts())
+			if state := w.poll(); !slices.Equal(state.Doubts(), []drain.Workload{web}) {
+				t.Errorf("doubts = %v", state.Doubts())
 			}
 		})
 	}
@@ -221,7 +221,7 @@ func TestAStatefulSetsPodComesBackUnderItsName(t *testing.T) {
 func TestADeadNodeIsNotWaitedFor(t *testing.T) {
 	w := newWorld(t, pod("db-0", "a", kind("StatefulSet")))
 	w.Nodes[0].Ready = false
-	if w.look(); w.units["a"].Health != scheduler.Unhealthy {
+	if w.poll(); w.units["a"].Health != scheduler.Unhealthy {
 		t.Errorf("got %+v", w.units["a"])
 	}
 	w.start("a")
@@ -263,7 +263,7 @@ func TestANodeIsHeldBackUntilItsDisksHaveSomewhereToGo(t *testing.T) {
 		t.Errorf("got %+v", w.units)
 	}
 	w.Nodes[3].Ready = true
-	if w.look(); w.units["b"].Busy {
+	if w.poll(); w.units["b"].Busy {
 		t.Errorf("got %+v", w.units["b"])
 	}
 }

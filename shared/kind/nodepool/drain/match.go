@@ -41,7 +41,16 @@ func (r Requirement) accepts(value string, has bool) bool {
 	}
 	n, errLabel := strconv.Atoi(value)
 	bound, errBound := strconv.Atoi(strings.Join(r.Values, " "))
-	return errLabel == nil && errBound == nil && (r.Operator == "Gt" && n > bound || r.Operator == "Lt" && n < bound)
+	if errLabel != nil || errBound != nil {
+		return false
+	}
+	switch r.Operator {
+	case "Gt":
+		return n > bound
+	case "Lt":
+		return n < bound
+	}
+	return false
 }
 
 func (r Requirement) String() string {
@@ -61,7 +70,7 @@ type Taint struct {
 	Effect string `json:"effect,omitempty"`
 }
 
-// cordonTaint is how the scheduler sees a cordon.
+// cordonTaint is how the Kubernetes scheduler sees a cordon.
 var cordonTaint = Taint{Key: "node.kubernetes.io/unschedulable", Effect: "NoSchedule"}
 
 // parseTaint reads a taint as AKS writes it: key=value:Effect.
@@ -85,8 +94,10 @@ type Toleration struct {
 
 func (p *Pod) tolerates(taint Taint) bool {
 	return taint.Effect == "PreferNoSchedule" || slices.ContainsFunc(p.Tolerations, func(t Toleration) bool {
-		return (t.Effect == "" || t.Effect == taint.Effect) && (t.Key == "" || t.Key == taint.Key) &&
-			(t.Operator == "Exists" || t.Value == taint.Value)
+		effectMatches := t.Effect == "" || t.Effect == taint.Effect
+		keyMatches := t.Key == "" || t.Key == taint.Key
+		valueMatches := t.Operator == "Exists" || t.Value == taint.Value
+		return effectMatches && keyMatches && valueMatches
 	})
 }
 

@@ -76,15 +76,15 @@ func (a *Access) connect(ctx context.Context, id resource.ID) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := a.vouch(config.server, gjson.GetBytes(cluster.Body, "properties")); err != nil {
+	if err := a.checkServer(config.server, gjson.GetBytes(cluster.Body, "properties")); err != nil {
 		return nil, err
 	}
 	return newClient(id.Cluster, config, a.azure)
 }
 
-// vouch makes sure that a server is the cluster's own. An Entra token for AKS is
-// good for every cluster that the caller may use.
-func (a *Access) vouch(server *url.URL, cluster gjson.Result) error {
+// checkServer makes sure that a server is the cluster's own. An Entra token for
+// AKS is good for every cluster that the caller may use, so it must go nowhere else.
+func (a *Access) checkServer(server *url.URL, cluster gjson.Result) error {
 	if a.azure.Local() {
 		if azure.Loopback(server) && azure.Secure(server) {
 			return nil

@@ -49,11 +49,11 @@ type Client struct {
 	// bearer is nil for a cluster that takes a client certificate.
 	bearer func(context.Context) (string, error)
 
-	nodes   memory[drain.Node]
-	pods    memory[claimant]
-	budgets memory[drain.Budget]
-	claims  memory[claimObject]
-	volumes memory[volumeObject]
+	nodes   decodeCache[drain.Node]
+	pods    decodeCache[claimant]
+	budgets decodeCache[drain.Budget]
+	claims  decodeCache[claimObject]
+	volumes decodeCache[volumeObject]
 }
 
 // content decodes only the Status of a failure. Everything else is read raw.
@@ -76,9 +76,10 @@ func newClient(name string, config kubeconfig, az *azure.Client) (*Client, error
 		c.bearer = func(context.Context) (string, error) { return config.token, nil }
 	}
 	var network *http.Client
-	if stand := az.Transport(); stand != nil {
+	if transport := az.Transport(); transport != nil {
 		network = azure.Network(nil)
-		network.Transport, network.Timeout = roundTripper{stand}, 0
+		network.Transport = roundTripper{transport}
+		network.Timeout = 0
 		c.parallel = 1 // A rehearsal repeats exactly only if its calls keep their order.
 	} else {
 		trust, err := rest.TLSConfigFor(&rest.Config{TLSClientConfig: config.tls})
@@ -164,7 +165,8 @@ func (c *Client) list(ctx context.Context, path string, visit func(object string
 				return fmt.Errorf("cluster %s: read %s: %w", c.name, path, err)
 			}
 		}
-		if next = gjson.Get(page, "metadata.continue").Str; next == "" {
+		next = gjson.Get(page, "metadata.continue").Str
+		if next == "" {
 			return nil
 		}
 	}

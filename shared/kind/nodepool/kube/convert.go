@@ -32,7 +32,8 @@ type claimant struct {
 }
 
 func (o podObject) convert() claimant {
-	m, phase := o.Metadata, o.Status.Phase
+	m := o.Metadata
+	phase := o.Status.Phase
 	p := claimant{Pod: drain.Pod{
 		Namespace: m.Namespace, Name: m.Name, UID: m.UID, Node: o.Spec.NodeName, Labels: m.Labels, Workload: m.workload(),
 		Ready: ready(o.Status.Conditions), Pending: phase == "Pending", Finished: phase == "Succeeded" || phase == "Failed",
@@ -54,9 +55,10 @@ func (m metadata) workload() drain.Workload {
 			continue
 		}
 		w := drain.Workload{Kind: owner.Kind, Namespace: m.Namespace, Name: owner.Name}
-		// A Deployment names each ReplicaSet for itself and the hash in its pods' label.
+		// A Deployment names each ReplicaSet after itself, plus the hash in its pods' label.
 		if name, ok := strings.CutSuffix(w.Name, "-"+m.Labels["pod-template-hash"]); ok && w.Kind == "ReplicaSet" {
-			w.Kind, w.Name = "Deployment", name
+			w.Kind = "Deployment"
+			w.Name = name
 		}
 		return w
 	}
@@ -118,7 +120,8 @@ func (o budgetObject) convert() drain.Budget {
 // volume, some nodes.
 func (o volumeObject) bind(p *drain.Pod, claim string) {
 	terms := o.Spec.Affinity.Required.terms()
-	disk, zonal := drain.Disk{Claim: claim}, len(terms) > 0
+	disk := drain.Disk{Claim: claim}
+	zonal := len(terms) > 0
 	for _, term := range terms {
 		inZones := false
 		for _, r := range term {

@@ -141,7 +141,7 @@ func TestRead(t *testing.T) {
 		Budgets:  []drain.Budget{{Namespace: "shop", Name: "web", Selector: drain.Selector{}, MinAvailable: "80%", Expected: 5, Healthy: 5, Allowed: 1}},
 		Replicas: map[drain.Workload]int{web: 5},
 	}
-	for range 2 { // The second look decodes nothing.
+	for range 2 { // The second read decodes nothing.
 		got, err := client.Read(t.Context(), web)
 		if diff := gocmp.Diff(want, got, cmpopts.IgnoreTypes(map[string]string{})); err != nil || diff != "" {
 			t.Fatal(err, diff)

@@ -43,7 +43,8 @@ func parseKubeconfig(text []byte) (kubeconfig, error) {
 	if yaml.Unmarshal(text, &file) != nil || len(file.Clusters) != 1 || len(file.Users) != 1 {
 		return kubeconfig{}, errKubeconfig
 	}
-	cluster, user := file.Clusters[0].Cluster, file.Users[0].User
+	cluster := file.Clusters[0].Cluster
+	user := file.Users[0].User
 	server, errServer := url.Parse(cluster.Server)
 	ca, errCA := base64.StdEncoding.DecodeString(cluster.CA)
 	certificate, errCertificate := base64.StdEncoding.DecodeString(user.Certificate)

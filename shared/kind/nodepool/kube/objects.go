@@ -40,7 +40,7 @@ type condition struct {
 	Type   string `json:"type"`
 	Status string `json:"status"`
 	Reason string `json:"reason,omitempty"`
-	// Message is read for the scheduler's words, and left out of a snapshot.
+	// Message is read for why a pod cannot be scheduled, and is left out of a snapshot.
 	Message string `json:"message,omitempty"`
 }
 

@@ -13,45 +13,49 @@ import (
 	"github.com/azroll/azroll/shared/kind/nodepool/drain"
 )
 
-// Read takes one look at the cluster, and asks how many pods the doubted
-// workloads want. Looks share their maps and slices, which must not be changed.
+// Read reads the cluster, and asks how many pods the doubted workloads want.
+// Successive reads share their maps and slices, which must not be changed.
 func (c *Client) Read(ctx context.Context, doubts ...drain.Workload) (drain.Cluster, error) {
-	nodes, err := recall(ctx, c, nodesPath, &c.nodes, nodeObject.convert)
+	nodes, err := listCached(ctx, c, nodesPath, &c.nodes, nodeObject.convert)
 	if err != nil {
 		return drain.Cluster{}, err
 	}
-	pods, err := recall(ctx, c, podsPath, &c.pods, podObject.convert)
+	pods, err := listCached(ctx, c, podsPath, &c.pods, podObject.convert)
 	if err != nil {
 		return drain.Cluster{}, err
 	}
 	cluster := drain.Cluster{Nodes: nodes}
-	if cluster.Budgets, err = recall(ctx, c, budgetsPath, &c.budgets, budgetObject.convert); err != nil {
+	cluster.Budgets, err = listCached(ctx, c, budgetsPath, &c.budgets, budgetObject.convert)
+	if err != nil {
 		return drain.Cluster{}, err
 	}
-	if cluster.Pods, err = c.withDisks(ctx, pods); err != nil {
+	cluster.Pods, err = c.withDisks(ctx, pods)
+	if err != nil {
 		return drain.Cluster{}, err
 	}
-	if cluster.Replicas, err = c.replicas(ctx, doubts); err != nil {
+	cluster.Replicas, err = c.replicas(ctx, doubts)
+	if err != nil {
 		return drain.Cluster{}, err
 	}
 	return cluster, nil
 }
 
-// A memory holds what the last listing decoded, by a hash of each object's JSON.
-// Few objects change between two looks, and decoding is most of a look's cost.
-type memory[T any] struct {
+// A decodeCache holds what the last listing decoded, by a hash of each object's JSON.
+// Few objects change between two polls, and decoding is most of a poll's cost.
+type decodeCache[T any] struct {
 	mu   sync.Mutex
 	last map[uint64]*T
 }
 
 var seed = maphash.MakeSeed()
 
-// recall lists a collection, and decodes the objects that are new or changed.
-func recall[O, T any](ctx context.Context, c *Client, path string, m *memory[T], convert func(O) T) ([]T, error) {
-	m.mu.Lock()
-	last := m.last
-	m.mu.Unlock()
-	all, seen := make([]T, 0, len(last)), make(map[uint64]*T, len(last))
+// listCached lists a collection, and decodes the objects that are new or changed.
+func listCached[O, T any](ctx context.Context, c *Client, path string, cache *decodeCache[T], convert func(O) T) ([]T, error) {
+	cache.mu.Lock()
+	last := cache.last
+	cache.mu.Unlock()
+	all := make([]T, 0, len(last))
+	seen := make(map[uint64]*T, len(last))
 	err := c.list(ctx, path, func(text string) error {
 		key := maphash.String(seed, text)
 		value := last[key]
@@ -62,15 +66,16 @@ func recall[O, T any](ctx context.Context, c *Client, path string, m *memory[T],
 			}
 			value = new(convert(object))
 		}
-		all, seen[key] = append(all, *value), value
+		all = append(all, *value)
+		seen[key] = value
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.last = seen
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	cache.last = seen
 	return all, nil
 }
 
@@ -78,7 +83,8 @@ func (c *Client) withDisks(ctx context.Context, claimants []claimant) ([]drain.P
 	var volumes map[claimName]volumeObject
 	if slices.ContainsFunc(claimants, func(p claimant) bool { return len(p.claims) > 0 }) {
 		var err error
-		if volumes, err = c.boundVolumes(ctx); err != nil {
+		volumes, err = c.boundVolumes(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -95,11 +101,11 @@ func (c *Client) withDisks(ctx context.Context, claimants []claimant) ([]drain.P
 type claimName struct{ namespace, name string }
 
 func (c *Client) boundVolumes(ctx context.Context) (map[claimName]volumeObject, error) {
-	claims, err := recall(ctx, c, claimsPath, &c.claims, same)
+	claims, err := listCached(ctx, c, claimsPath, &c.claims, same)
 	if err != nil {
 		return nil, err
 	}
-	volumes, err := recall(ctx, c, volumesPath, &c.volumes, same)
+	volumes, err := listCached(ctx, c, volumesPath, &c.volumes, same)
 	if err != nil {
 		return nil, err
 	}

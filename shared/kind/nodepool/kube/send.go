@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -39,8 +40,8 @@ func (c *Client) Send(ctx context.Context, op *scheduler.Operation) (scheduler.R
 	receipt := scheduler.Receipt{Error: err.Error(), Wait: time.Duration(seconds) * time.Second}
 	switch code := failure.ErrStatus.Code; {
 	case wrote.Load():
-		// Deferred and Rejected would both say that nothing happened. The next look
-		// shows what is left, and that call meets the trouble again.
+		// Deferred and Rejected would both say that nothing happened. The next poll
+		// shows what is left, and the call for that meets the same error.
 		receipt.Status = scheduler.Completed
 	case code == http.StatusTooManyRequests, code == http.StatusUnauthorized, code == http.StatusConflict,
 		code == http.StatusRequestTimeout, code >= http.StatusInternalServerError:
@@ -56,7 +57,8 @@ func (c *Client) Send(ctx context.Context, op *scheduler.Operation) (scheduler.R
 func (c *Client) mark(ctx context.Context, name string, a scheduler.Action, wrote *atomic.Bool) (err error) {
 	const races = 3
 	for range races {
-		if err = c.markOnce(ctx, name, a, wrote); !apierrors.IsConflict(err) {
+		err = c.markOnce(ctx, name, a, wrote)
+		if !apierrors.IsConflict(err) {
 			break
 		}
 	}
@@ -71,8 +73,10 @@ func (c *Client) markOnce(ctx context.Context, name string, a scheduler.Action, 
 	if err != nil {
 		return err
 	}
-	node, cordon := object.convert(), a.Verb == drain.VerbCordon
-	if node.Cordoned == cordon || !cordon && node.CordonedBy != a.Arg {
+	node := object.convert()
+	cordon := a.Verb == drain.VerbCordon
+	othersCordon := !cordon && node.CordonedBy != a.Arg
+	if node.Cordoned == cordon || othersCordon {
 		return nil
 	}
 	owner := json.RawMessage("null")
@@ -81,7 +85,8 @@ func (c *Client) markOnce(ctx context.Context, name string, a scheduler.Action, 
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%s,"annotations":{"azroll/cordoned-by":%s}},"spec":{"unschedulable":%t}}`,
 		field.Quote(object.Metadata.ResourceVersion), owner, cordon)
-	if _, err = c.do(ctx, c.rest.Patch(types.MergePatchType).AbsPath(nodesPath, name).Body(patch)); err == nil {
+	_, err = c.do(ctx, c.rest.Patch(types.MergePatchType).AbsPath(nodesPath, name).Body(patch))
+	if err == nil {
 		wrote.Store(true)
 	}
 	return err
@@ -99,7 +104,8 @@ func (c *Client) evictAll(ctx context.Context, a scheduler.Action, wrote *atomic
 	for _, e := range evictions {
 		key := e.Namespace + "/" + e.Budget
 		if _, known := place[key]; !known || e.Budget == "" {
-			place[key], lines = len(lines), append(lines, nil)
+			place[key] = len(lines)
+			lines = append(lines, nil)
 		}
 		lines[place[key]] = append(lines[place[key]], e)
 	}
@@ -123,15 +129,22 @@ func (c *Client) evict(ctx context.Context, e drain.Eviction) error {
 	return err
 }
 
-// harmless reports whether a refused eviction needs no more than another look:
-// the pod has gone, goes with its namespace, or must wait for its guardian.
+// harmless reports whether a refused eviction needs no more than another poll:
+// the pod has gone, goes with its namespace, or may not leave yet.
 func harmless(err error) bool {
-	// A budget or a webhook that says "not yet" answers 429, as the rate limit does.
-	// Kubernetes gives no cause but words for a webhook, or for budgets in disorder.
-	notYet := apierrors.HasStatusCause(err, "DisruptionBudget") ||
-		apierrors.IsTooManyRequests(err) && strings.Contains(err.Error(), "admission webhook") ||
-		strings.Contains(err.Error(), "more than one PodDisruptionBudget") ||
-		strings.Contains(err.Error(), "pdb disruptions allowed is negative") ||
-		strings.Contains(err.Error(), "DisruptedPods map too big")
-	return notYet || apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.HasStatusCause(err, "NamespaceTerminating")
+	gone := apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.HasStatusCause(err, "NamespaceTerminating")
+	return gone || heldBack(err)
+}
+
+// budgetErrors are the messages by which Kubernetes says that a pod's budgets are
+// inconsistent. It gives no machine-readable cause for them.
+var budgetErrors = []string{"more than one PodDisruptionBudget", "pdb disruptions allowed is negative", "DisruptedPods map too big"}
+
+// heldBack reports whether a budget or a webhook has refused an eviction for now.
+// Both answer 429, as the rate limit does, so the status alone does not tell.
+func heldBack(err error) bool {
+	message := err.Error()
+	byWebhook := apierrors.IsTooManyRequests(err) && strings.Contains(message, "admission webhook")
+	byBudgetError := slices.ContainsFunc(budgetErrors, func(text string) bool { return strings.Contains(message, text) })
+	return apierrors.HasStatusCause(err, "DisruptionBudget") || byWebhook || byBudgetError
 }

@@ -14,8 +14,8 @@ func (c *Client) Snapshot(ctx context.Context) ([]json.RawMessage, error) {
 		version, name, path string
 		trim                func(string) ([]byte, error)
 	}{
-		{"v1", "Node", nodesPath, trim(func(o *nodeObject) { hush(o.Status.Conditions) })},
-		{"v1", "Pod", podsPath, trim(func(o *podObject) { hush(o.Status.Conditions) })},
+		{"v1", "Node", nodesPath, trim(func(o *nodeObject) { dropMessages(o.Status.Conditions) })},
+		{"v1", "Pod", podsPath, trim(func(o *podObject) { dropMessages(o.Status.Conditions) })},
 		{"policy/v1", "PodDisruptionBudget", budgetsPath, trim(func(*budgetObject) {})},
 		{"v1", "PersistentVolumeClaim", claimsPath, trim(func(*claimObject) {})},
 		{"v1", "PersistentVolume", volumesPath, trim(func(*volumeObject) {})},
@@ -46,8 +46,8 @@ func trim[O any](edit func(*O)) func(string) ([]byte, error) {
 	}
 }
 
-// hush drops messages, which are anyone's free text.
-func hush(conditions []condition) {
+// dropMessages drops the conditions' messages, which are free text and could hold a secret.
+func dropMessages(conditions []condition) {
 	for i := range conditions {
 		conditions[i].Message = ""
 	}

@@ -21,26 +21,26 @@ type Destination struct {
 // PoolLabel holds the name of a node's pool.
 const PoolLabel = "kubernetes.azure.com/agentpool"
 
-// A home is a node, present or to come, as the scheduler would see it.
-type home struct {
+// A candidate is a node, present or to come, as the Kubernetes scheduler would see it.
+type candidate struct {
 	zone   string
 	taints []Taint
 	label  func(key string) (string, bool)
 }
 
-// homes are the places for a pool's pods: the new pool, if any, and other pools.
-type homes struct {
+// A placement holds the places for a pool's pods: the new pool, if any, and other pools.
+type placement struct {
 	job    Job
-	keeps  Destination
-	others []home
+	dest   Destination
+	others []candidate
 }
 
-func (c Cluster) homes(j Job, keeps Destination) homes {
-	h := homes{job: j, keeps: keeps}
+func (c Cluster) placement(j Job, dest Destination) placement {
+	pl := placement{job: j, dest: dest}
 	for _, n := range c.others(j.Pool) {
-		h.others = append(h.others, home{zone: n.Zone, taints: n.Taints, label: n.label})
+		pl.others = append(pl.others, candidate{zone: n.Zone, taints: n.Taints, label: n.label})
 	}
-	return h
+	return pl
 }
 
 func (n Node) label(key string) (string, bool) {
@@ -52,24 +52,24 @@ func (n Node) label(key string) (string, bool) {
 }
 
 // refuse says why a pod would have nowhere to go, or nothing if it has.
-func (h homes) refuse(p *Pod, from Node) string {
-	if slices.ContainsFunc(h.others, func(o home) bool { return o.misfit(p) == "" }) {
+func (pl placement) refuse(p *Pod, from Node) string {
+	if slices.ContainsFunc(pl.others, func(o candidate) bool { return o.misfit(p) == "" }) {
 		return ""
 	}
-	if h.job.To == "" {
+	if pl.job.To == "" {
 		why := "there is none"
-		if len(h.others) > 0 {
-			why = "it " + h.others[0].misfit(p)
+		if len(pl.others) > 0 {
+			why = "it " + pl.others[0].misfit(p)
 		}
 		return fmt.Sprintf("pod %s of %s fits no node of another pool: %s", p.Name, p.Workload, why)
 	}
-	zones := h.keeps.Zones
+	zones := pl.dest.Zones
 	if len(zones) == 0 {
 		zones = []string{""}
 	}
 	var why string
 	for _, zone := range zones {
-		misfit := h.successor(from, zone).misfit(p)
+		misfit := pl.successor(from, zone).misfit(p)
 		if misfit == "" {
 			return ""
 		}
@@ -77,20 +77,20 @@ func (h homes) refuse(p *Pod, from Node) string {
 			why = misfit
 		}
 	}
-	return fmt.Sprintf("pod %s of %s could not run in pool %s: it %s", p.Name, p.Workload, h.job.To, why)
+	return fmt.Sprintf("pod %s of %s could not run in pool %s: it %s", p.Name, p.Workload, pl.job.To, why)
 }
 
-// successor returns the node that would stand for an old one, in a zone.
-func (h homes) successor(old Node, zone string) home {
-	next := home{zone: zone}
-	for _, taint := range h.keeps.Taints {
+// successor returns the node that would replace an old one, in a zone.
+func (pl placement) successor(old Node, zone string) candidate {
+	next := candidate{zone: zone}
+	for _, taint := range pl.dest.Taints {
 		next.taints = append(next.taints, parseTaint(taint))
 	}
 	next.label = func(key string) (string, bool) {
-		value, given := h.keeps.Labels[key]
+		value, given := pl.dest.Labels[key]
 		switch {
 		case key == PoolLabel || key == "agentpool":
-			return h.job.To, true
+			return pl.job.To, true
 		case key == NodeName || key == "kubernetes.io/hostname":
 			return "", true
 		case IsZoneLabel(key) && zone != "":
@@ -110,25 +110,26 @@ func (h homes) successor(old Node, zone string) home {
 // device's own agent, rather than by the pool's settings.
 func platformLabel(key string) bool {
 	domain, _, _ := strings.Cut(key, "/")
-	return slices.ContainsFunc([]string{"kubernetes.io", "k8s.io", "azure.com", "nvidia.com"}, func(suffix string) bool {
+	platformDomain := slices.ContainsFunc([]string{"kubernetes.io", "k8s.io", "azure.com", "nvidia.com"}, func(suffix string) bool {
 		return domain == suffix || strings.HasSuffix(domain, "."+suffix)
-	}) || key == "storageprofile" || key == "storagetier" || key == "accelerator"
+	})
+	return platformDomain || slices.Contains([]string{"storageprofile", "storagetier", "accelerator"}, key)
 }
 
 // misfit says why a pod cannot run here, or nothing if it can.
-func (h home) misfit(p *Pod) string {
+func (c candidate) misfit(p *Pod) string {
 	for _, disk := range p.Disks {
-		if !slices.Contains(disk.Zones, h.zone) {
+		if !slices.Contains(disk.Zones, c.zone) {
 			return fmt.Sprintf("has the disk %s in %s", disk.Claim, disk.place())
 		}
 	}
-	if why := h.unmet(p.Selector); why != "" {
+	if why := c.unmet(p.Selector); why != "" {
 		return why
 	}
-	if len(p.Affinity) > 0 && !slices.ContainsFunc(p.Affinity, func(term Selector) bool { return h.unmet(term) == "" }) {
-		return h.unmet(p.Affinity[0])
+	if len(p.Affinity) > 0 && !slices.ContainsFunc(p.Affinity, func(term Selector) bool { return c.unmet(term) == "" }) {
+		return c.unmet(p.Affinity[0])
 	}
-	for _, taint := range h.taints {
+	for _, taint := range c.taints {
 		if !p.tolerates(taint) {
 			return "does not tolerate the taint " + taint.String()
 		}
@@ -136,9 +137,9 @@ func (h home) misfit(p *Pod) string {
 	return ""
 }
 
-func (h home) unmet(s Selector) string {
+func (c candidate) unmet(s Selector) string {
 	for _, r := range s {
-		if !r.accepts(h.label(r.Key)) {
+		if !r.accepts(c.label(r.Key)) {
 			return "is pinned to nodes with " + r.String()
 		}
 	}
