@@ -23,20 +23,22 @@ type Addresses struct {
 
 // Builds lists the nodes that come and go, in order, if any come.
 func (d *Draft) Builds() []Build {
-	m := d.memo
+	ds := d.state
 	var builds []Build
-	if m.Moves == nil && m.After != nil {
-		if added := m.After.count() - m.Before.count(); added > 0 {
-			builds = append(builds, d.build(m.After, added))
+	if ds.Moves == nil && ds.After != nil {
+		if added := ds.After.count() - ds.Before.count(); added > 0 {
+			builds = append(builds, d.build(ds.After, added))
 		}
 	}
-	standing := map[string]Pool{m.Name: d.pools[m.Name], m.Spare: d.pools[m.Spare]}
-	for _, mv := range m.Moves {
+	standing := map[string]Pool{ds.Name: d.pools[ds.Name], ds.Spare: d.pools[ds.Spare]}
+	for _, mv := range ds.Moves {
 		if mv.To != "" && standing[mv.To] == nil {
-			builds, standing[mv.To] = append(builds, d.build(m.After, m.After.count())), m.After
+			builds = append(builds, d.build(ds.After, ds.After.count()))
+			standing[mv.To] = ds.After
 		}
 		if from := standing[mv.From]; from != nil {
-			builds, standing[mv.From] = append(builds, d.build(from, -from.count())), nil
+			builds = append(builds, d.build(from, -from.count()))
+			standing[mv.From] = nil
 		}
 	}
 	if !slices.ContainsFunc(builds, func(b Build) bool { return b.Count >= 0 }) {
@@ -47,7 +49,8 @@ func (d *Draft) Builds() []Build {
 
 func (d *Draft) build(pool Pool, count int) Build {
 	b := Build{Size: pool.size(), Zones: pool.zones(), Count: count, Spot: pool.spot()}
-	pods, perNode := int(cmp.Or(pool.get("maxPods").Int(), 30)), 1
+	pods := int(cmp.Or(pool.get("maxPods").Int(), 30))
+	perNode := 1
 	if podSubnet := pool.get("podSubnetID").Str; podSubnet != "" {
 		b.Addresses = append(b.Addresses, Addresses{podSubnet, pods})
 	} else if d.cluster.podsUseNodeSubnet() {

@@ -91,7 +91,9 @@ var sysctlRows = inBlock("linux_os_config.sysctl_config", "properties.linuxOSCon
 // inBlock puts rows in a block whose arguments are all optional.
 func inBlock(name, path string, rows field.Table) field.Table {
 	for i, row := range rows {
-		rows[i].Name, rows[i].Path, rows[i].Clearable = name+"."+row.Name, path+"."+row.Path, true
+		rows[i].Name = name + "." + row.Name
+		rows[i].Path = path + "." + row.Path
+		rows[i].Clearable = true
 	}
 	return rows
 }
@@ -116,7 +118,8 @@ func localPortRow(name string, end, least, most int) field.Row {
 			FromAzure: func(held gjson.Result) json.RawMessage { return json.RawMessage(strconv.Itoa(localPorts(held)[end])) },
 			ToAzure: func(value, held gjson.Result) json.RawMessage {
 				ports := localPorts(held)
-				if ports[end] = cmp.Or(int(value.Int()), usualLocalPorts[end]); ports == usualLocalPorts {
+				ports[end] = cmp.Or(int(value.Int()), usualLocalPorts[end])
+				if ports == usualLocalPorts {
 					return json.RawMessage("null")
 				}
 				return field.Quote(strconv.Itoa(ports[0]) + " " + strconv.Itoa(ports[1]))

@@ -11,38 +11,41 @@ import (
 
 // removes is how many nodes AKS deletes for a lower count, or a lower limit.
 func (d *Draft) removes() int {
-	m := d.memo
-	if m.Moves != nil || m.After == nil || m.Before == nil || len(d.changes) == 0 {
+	ds := d.state
+	inPlace := ds.Moves == nil && ds.Before != nil && ds.After != nil
+	if !inPlace || len(d.changes) == 0 {
 		return 0
 	}
-	now, after := d.pools[m.Name].count(), m.After.count()
-	if m.After.autoscaled() && d.changed("max_count") {
-		after = min(after, int(m.After.get("maxCount").Int()))
+	now := d.pools[ds.Name].count()
+	after := ds.After.count()
+	if ds.After.autoscaled() && d.changed("max_count") {
+		after = min(after, int(ds.After.get("maxCount").Int()))
 	}
 	return max(0, now-after)
 }
 
 // checkLosses accounts for the nodes and pods that a change in place takes.
 func (d *Draft) checkLosses(cluster drain.Cluster) {
-	m, t := d.memo, &d.Target
+	ds := d.state
+	t := &d.Target
 	if n := d.removes(); n > 0 {
 		t.Remove(n, "node")
 		t.Note("AKS drains the nodes that it removes.")
-		drain.CheckConsent(t, cluster, m.Name)
+		drain.CheckConsent(t, cluster, ds.Name)
 	}
-	if t.Action > field.None && !m.Kubernetes {
+	if t.Action > field.None && !ds.Kubernetes {
 		t.Lose("any pod without a controller, and any emptyDir data, on the nodes that AKS drains")
 	}
-	if m.Moves != nil || m.Before == nil {
+	if ds.Moves != nil || ds.Before == nil {
 		return
 	}
-	if taint := evictingTaint(m.Before, m.After); taint != "" {
+	if taint := evictingTaint(ds.Before, ds.After); taint != "" {
 		t.Destroy("the taint "+taint, evictedPods)
 	}
-	if taint := evictingTaint(m.After, m.Before); taint != "" && !t.MayDestroy() {
+	if taint := evictingTaint(ds.After, ds.Before); taint != "" && !t.MayDestroy() {
 		t.Irreversible = append(t.Irreversible, "putting back the taint "+taint+" would destroy "+evictedPods)
 	}
-	if d.changed("scale_down_mode") && strings.EqualFold(m.Before.get("scaleDownMode").Str, "Deallocate") {
+	if d.changed("scale_down_mode") && strings.EqualFold(ds.Before.get("scaleDownMode").Str, "Deallocate") {
 		t.Lose("the nodes that are deallocated now, which AKS deletes")
 	}
 }

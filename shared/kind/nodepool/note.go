@@ -13,8 +13,8 @@ import (
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
-// The tags that are a pool's undo note. A pool that azroll made has the first two,
-// one whose autoscaling it has stopped the first and the last.
+// The tags that are a pool's undo note. A pool that azroll built has tagRollout and
+// tagReplaces. One whose autoscaling it has stopped has tagRollout and tagAutoscale.
 const (
 	tagRollout   = "azroll-rollout"
 	tagReplaces  = "azroll-replaces"
@@ -47,76 +47,87 @@ func (p Pool) marked(rollout, replaces string) Pool {
 	return p.noted(rollout).with("tags."+tagReplaces, field.Quote(replaces))
 }
 
-// unmarked takes the note off, and switches autoscaling on again if that says so.
+// unmarked takes the note off, and restores any autoscaler settings that it records.
 func (p Pool) unmarked() Pool {
 	least, most, _ := strings.Cut(p.get("tags."+tagAutoscale).Str, "-")
-	if gjson.Parse(least).Type == gjson.Number && gjson.Valid(least) && gjson.Parse(most).Type == gjson.Number && gjson.Valid(most) {
+	if isNumber(least) && isNumber(most) {
 		p = p.with("enableAutoScaling", []byte("true")).with("minCount", []byte(least)).with("maxCount", []byte(most))
 	}
 	return p.without("tags."+tagRollout, "tags."+tagReplaces, "tags."+tagAutoscale)
 }
 
+func isNumber(text string) bool { return gjson.Parse(text).Type == gjson.Number && gjson.Valid(text) }
+
 // authors names the rollouts whose notes and cordons the run may remove.
-func (m *DriverState) authors() []string {
-	if m.Former == nil {
-		return []string{m.Owner}
+func (ds *DriverState) authors() []string {
+	if ds.Former == nil {
+		return []string{ds.Owner}
 	}
-	return []string{m.Owner, m.Former.Rollout}
+	return []string{ds.Owner, ds.Former.Rollout}
 }
 
-// takeOver makes what an earlier run has left the run's own to put right.
+// takeOver plans to clean up after an earlier run that left its undo note behind.
 func (d *Draft) takeOver(leftover string) {
-	m, t, pool := d.memo, &d.Target, d.pools[d.memo.Name]
-	if m.Former = cmp.Or(d.pools[leftover].note(), pool.note()); m.Former == nil {
+	ds := d.state
+	t := &d.Target
+	pool := d.pools[d.state.Name]
+	ds.Former = cmp.Or(d.pools[leftover].note(), pool.note())
+	if ds.Former == nil {
 		return
 	}
-	if original := pool.replaces(); original != "" && original != m.Name && d.pools[original] != nil && d.in.Request.Action == request.Restore {
-		t.Refuse(plan.InvalidRequest, "%s stands in for pool %s, which still exists; restore that one, which sees to both", m.Name, original)
+	original := pool.replaces()
+	standsIn := original != "" && original != ds.Name && d.pools[original] != nil
+	if standsIn && d.in.Request.Action == request.Restore {
+		t.Refuse(plan.InvalidRequest, "%s stands in for pool %s, which still exists; restore that one, which sees to both", ds.Name, original)
 	}
-	if leftover != "" && !m.Renames {
+	if leftover != "" && !ds.Renames {
 		t.Restore("the pools, by deleting " + leftover)
 	}
-	if !pool.autoscaled() && pool.unmarked().autoscaled() && m.After.autoscaled() {
+	if !pool.autoscaled() && pool.unmarked().autoscaled() && ds.After.autoscaled() {
 		t.Restore("autoscaling")
 	}
-	if t.Restores == nil && m.After != nil {
+	if t.Restores == nil && ds.After != nil {
 		t.Restore("the tags, by removing the undo note")
 	}
 }
 
 // checkTagRoom refuses a plan whose note would not fit among a pool's tags.
 func (d *Draft) checkTagRoom() {
-	m := d.memo
-	if m.Moves == nil || m.After == nil {
+	ds := d.state
+	if ds.Moves == nil || ds.After == nil {
 		return
 	}
 	names := []string{tagRollout, tagReplaces}
-	if m.After.autoscaled() || m.Before.autoscaled() {
+	if ds.After.autoscaled() || ds.Before.autoscaled() {
 		names = append(names, tagAutoscale)
 	}
-	d.Target.CheckTagRoom(m.After.Tags(), names...)
+	d.Target.CheckTagRoom(ds.After.Tags(), names...)
 }
 
 // made reports whether azroll built the pool that has a name now.
-func (m *DriverState) made(name string) bool { return name != m.Name || m.Replaced || m.Before == nil }
+func (ds *DriverState) made(name string) bool {
+	return name != ds.Name || ds.Replaced || ds.Before == nil
+}
 
 // renoted returns a pool with the note that it should have while pods move.
-func (m *DriverState) renoted(course scheduler.Direction, name string, pool Pool) Pool {
-	if m.made(name) {
-		return pool.scaledAs(m.wanted(course)).marked(m.Owner, m.Name).fixedAt(pool.count())
+func (ds *DriverState) renoted(direction scheduler.Direction, name string, pool Pool) Pool {
+	if ds.made(name) {
+		return pool.scaledAs(ds.wanted(direction)).marked(ds.Owner, ds.Name).fixedAt(pool.count())
 	}
-	return pool.scaledAs(m.Before).noted(m.Owner).fixedAt(pool.count())
+	return pool.scaledAs(ds.Before).noted(ds.Owner).fixedAt(pool.count())
 }
 
 // renote returns the call that puts back a note which someone has erased, or nil.
-func (s *survey) renote() *scheduler.Unit {
-	if current := s.run.Current(); current == nil || !current.Machines {
+func (o *observation) renote() *scheduler.Unit {
+	if current := o.run.Current(); current == nil || !current.Machines {
 		return nil
 	}
-	for _, name := range s.names() {
-		pool := s.Pools[name]
-		owesNote := s.made(name) || s.Before.autoscaled()
-		if owesNote && pool.sound() && pool.note() == nil && !pool.autoscaled() && s.Guards[name] != "" && !s.doomed(name) {
+	for _, name := range o.names() {
+		pool := o.Pools[name]
+		needsNote := o.made(name) || o.Before.autoscaled()
+		erased := pool.note() == nil && !pool.autoscaled()
+		writable := o.usable(name) && pool.succeeded()
+		if needsNote && erased && writable {
 			return &scheduler.Unit{ID: name, Todo: []scheduler.Action{{Verb: VerbNote, Phrase: "put the undo note on", Note: true}}}
 		}
 	}

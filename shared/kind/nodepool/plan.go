@@ -14,19 +14,30 @@ import (
 
 // disruption is what the plan does to the pool's nodes.
 func (d *Draft) disruption() field.Action {
-	m := d.memo
+	ds := d.state
 	switch {
-	case slices.ContainsFunc(m.Moves, func(mv move) bool { return mv.From != "" }):
+	case slices.ContainsFunc(ds.Moves, func(mv move) bool { return mv.From != "" }):
 		return field.Replace
-	case m.Mend && (!d.pools[m.Name].onItsVersion() || d.sets("node_image_version") || d.sets("orchestrator_version")):
+	case ds.ResumeFailed && d.mayResumeUpgrade():
 		return field.Reimage
 	}
 	return d.action
 }
 
+// mayResumeUpgrade reports whether the failed operation may have been an upgrade,
+// in which case resuming it reimages nodes.
+func (d *Draft) mayResumeUpgrade() bool {
+	return !d.pools[d.state.Name].onItsVersion() || d.sets("node_image_version") || d.sets("orchestrator_version")
+}
+
 // NeedsKubernetes reports whether the plan and its run read the cluster.
 func (d *Draft) NeedsKubernetes() bool {
-	return !d.in.Audit && d.Target.Strategy.Drain != request.ByAKS && (d.memo.Moves != nil || d.disruption() > field.None || d.removes() > 0 || d.memo.Former != nil)
+	if d.in.Audit || d.Target.Strategy.Drain == request.ByAKS {
+		return false
+	}
+	touchesNodes := d.state.Moves != nil || d.disruption() > field.None || d.removes() > 0
+	mayLiftCordons := d.state.Former != nil
+	return touchesNodes || mayLiftCordons
 }
 
 // Drains reports whether azroll will cordon and evict.
@@ -34,46 +45,50 @@ func (d *Draft) Drains() bool { return d.NeedsKubernetes() && d.disruption() == 
 
 // Finish completes the plan, given what runs in the cluster if that was read.
 func (d *Draft) Finish(cluster drain.Cluster) plan.Result {
-	m, t := d.memo, &d.Target
+	ds := d.state
+	t := &d.Target
 	if t.Refusal != nil {
 		return plan.Result{Target: *t}
 	}
-	m.Kubernetes, t.Action = d.NeedsKubernetes(), d.disruption()
-	job := drain.Job{Pool: m.Name, To: m.Name, Owner: m.Owner}
-	if m.Moves != nil {
-		job.Pool, job.To = m.Moves[0].From, m.Moves[0].To
+	ds.Kubernetes = d.NeedsKubernetes()
+	t.Action = d.disruption()
+	job := drain.Job{Pool: ds.Name, To: ds.Name, Owner: ds.Owner}
+	if ds.Moves != nil {
+		job.Pool = ds.Moves[0].From
+		job.To = ds.Moves[0].To
 	}
 	why := cmp.Or(d.why(), "the rotation")
-	if m.After == nil {
+	if ds.After == nil {
 		why = "action: delete"
 	}
 	for _, node := range cluster.Pool(job.Pool) {
 		t.Add(plan.Machine{ID: node.Name, Zone: node.Zone, Action: t.Action, Why: why})
 	}
-	// A temporary name, a new name and action: delete are each the consent to replace.
+	// A request that gives a temporary name, a new name or action: delete has
+	// thereby agreed to the nodes' replacement.
 	t.Imply(field.Replace)
 	t.Budget(max(d.pools[job.Pool].count(), 1))
 	if t.Action == field.Reimage {
 		d.checkUpgradeSettings()
 		d.checkSpotUpgrade(cluster)
 	}
-	if m.Kubernetes && t.Action > field.None {
+	if ds.Kubernetes && t.Action > field.None {
 		drain.Check(t, cluster, job, d.destination())
 	}
 	d.explain()
 	d.estimate(d.pools[job.Pool].count())
 	d.checkLosses(cluster)
 	var pins []plan.Pin
-	if m.NodeImage != "" {
-		pins = []plan.Pin{{Image: "node image", Version: m.NodeImage}}
+	if ds.NodeImage != "" {
+		pins = []plan.Pin{{Image: "node image", Version: ds.NodeImage}}
 	}
-	t.Seal(d.changes, pins, string(d.in.Request.Action), m.Spare)
-	return plan.Result{Target: *t, DriverState: scheduler.WriteDriverState(m), Busy: d.busy(), Note: m.Former}
+	t.Seal(d.changes, pins, string(d.in.Request.Action), ds.Spare)
+	return plan.Result{Target: *t, DriverState: scheduler.WriteDriverState(ds), Busy: d.busy(), Note: ds.Former}
 }
 
 // destination describes the nodes that the pods can move to.
 func (d *Draft) destination() drain.Destination {
-	pool := d.memo.After
+	pool := d.state.After
 	labels := map[string]string{}
 	for name, value := range pool.get("nodeLabels").Map() {
 		labels[name] = value.String()
@@ -85,7 +100,8 @@ func (d *Draft) destination() drain.Destination {
 	}
 	taints := field.Texts(pool.get("nodeTaints"))
 	if pool.spot() { // AKS adds these itself.
-		labels[spotKey], taints = "spot", append(taints, spotKey+"=spot:NoSchedule")
+		labels[spotKey] = "spot"
+		taints = append(taints, spotKey+"=spot:NoSchedule")
 	}
 	return drain.Destination{Zones: pool.zones(), Labels: labels, Taints: taints}
 }
@@ -97,7 +113,7 @@ func (d *Draft) busy() string {
 	default:
 		return "cluster " + d.in.Target.Cluster + " is " + state
 	}
-	for _, name := range d.memo.names() {
+	for _, name := range d.state.names() {
 		if pool := d.pools[name]; pool.busy() {
 			return "pool " + name + " is " + pool.state()
 		}
@@ -108,15 +124,18 @@ func (d *Draft) busy() string {
 // Rights lists the permissions that the plan needs on the cluster.
 func (d *Draft) Rights() []string {
 	const prefix = "Microsoft.ContainerService/managedClusters/agentPools/"
-	m := d.memo
+	ds := d.state
 	var rights []string
-	if len(d.changes) > 0 || m.Mend || m.Former != nil && m.After != nil || m.Moves != nil && (m.After != nil || m.Before.autoscaled()) {
+	writesValues := len(d.changes) > 0 || ds.ResumeFailed
+	removesNote := ds.Former != nil && ds.After != nil
+	createsOrHolds := ds.Moves != nil && (ds.After != nil || ds.Before.autoscaled())
+	if writesValues || removesNote || createsOrHolds {
 		rights = append(rights, prefix+"write")
 	}
-	if m.Moves != nil {
+	if ds.Moves != nil {
 		rights = append(rights, prefix+"delete")
 	}
-	if m.NodeImage != "" {
+	if ds.NodeImage != "" {
 		rights = append(rights, prefix+"upgradeNodeImageVersion/action")
 	}
 	return rights

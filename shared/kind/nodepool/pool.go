@@ -68,9 +68,9 @@ func (p Pool) ETag() string { return p.get("eTag").Str }
 func (p Pool) Tags() gjson.Result { return p.get("tags") }
 
 func (p Pool) state() string    { return strings.ToLower(p.get("provisioningState").Str) }
-func (p Pool) sound() bool      { return p.state() == "succeeded" }
+func (p Pool) succeeded() bool  { return p.state() == "succeeded" }
 func (p Pool) failed() bool     { return p.state() == "failed" || p.state() == "canceled" }
-func (p Pool) busy() bool       { return p != nil && !p.sound() && !p.failed() }
+func (p Pool) busy() bool       { return p != nil && !p.succeeded() && !p.failed() }
 func (p Pool) count() int       { return int(p.get("count").Int()) }
 func (p Pool) size() string     { return p.get("vmSize").Str }
 func (p Pool) autoscaled() bool { return p.get("enableAutoScaling").Bool() }
@@ -88,8 +88,8 @@ func (p Pool) about() string {
 	return p.size()
 }
 
-// trouble is the error that a failed pool keeps.
-func (p Pool) trouble() string {
+// provisioningError is the error that a failed pool keeps.
+func (p Pool) provisioningError() string {
 	e := p.get("status.provisioningError")
 	return strings.TrimSpace(e.Get("code").Str + " " + e.Get("message").Str)
 }
@@ -105,8 +105,8 @@ func (p Pool) without(properties ...string) Pool {
 	return p
 }
 
-// body is the pool as AKS takes it back. A node image version that is no longer
-// on offer would have a create refused.
+// body is the pool without its read-only properties, ready for a PUT. The node
+// image version goes too, since AKS refuses to create a pool with an outdated one.
 func (p Pool) body() Pool {
 	if p == nil {
 		return nil
@@ -115,8 +115,9 @@ func (p Pool) body() Pool {
 		"provisioningState", "powerState", "status", "eTag", "currentOrchestratorVersion", "nodeImageVersion", "virtualMachineNodesStatus")
 }
 
-// guard is a digest of what a clone would lose if someone else changed it.
-func (p Pool) guard() string {
+// digest covers the settings that a copy of the pool carries over. If it changes,
+// someone else has edited the pool, and replacing it would lose their edit.
+func (p Pool) digest() string {
 	return plan.DigestJSON(string(p.body().without("tags", "count", "enableAutoScaling", "minCount", "maxCount")))
 }
 

@@ -7,11 +7,11 @@ import (
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
-// unwritten returns the changes that a course has yet to make. Going back, a
-// value that is no longer ours is left alone.
-func (m *DriverState) unwritten(course scheduler.Direction, pool Pool) []field.Change {
-	back := course == scheduler.Back
-	changes := slices.DeleteFunc(slices.Clone(m.Changes), func(c field.Change) bool { return Fields.Shows(c, pool) != back })
+// unwritten returns the changes that the run has yet to make in a direction. Going
+// back, a value that is no longer the one that the rollout wrote is left alone.
+func (ds *DriverState) unwritten(direction scheduler.Direction, pool Pool) []field.Change {
+	back := direction == scheduler.Back
+	changes := slices.DeleteFunc(slices.Clone(ds.Changes), func(c field.Change) bool { return Fields.Shows(c, pool) != back })
 	if back {
 		return field.Inverse(changes)
 	}
@@ -20,19 +20,19 @@ func (m *DriverState) unwritten(course scheduler.Direction, pool Pool) []field.C
 
 // Body returns what to PUT for an operation, given the pool as it is now. AKS
 // has no PATCH, so all of the pool is carried over, on condition of its ETag.
-func (m *DriverState) Body(run *scheduler.Run, op *scheduler.Operation, pool Pool) ([]byte, error) {
+func (ds *DriverState) Body(run *scheduler.Run, op *scheduler.Operation, pool Pool) ([]byte, error) {
 	switch op.Action.Verb {
 	case VerbCreate:
-		wanted := m.wanted(run.Direction)
-		return wanted.marked(m.Owner, m.Name).fixedAt(wanted.count()), nil
+		wanted := ds.wanted(run.Direction)
+		return wanted.marked(ds.Owner, ds.Name).fixedAt(wanted.count()), nil
 	case VerbHold:
-		return pool.body().noted(m.Owner).fixedAt(pool.count()), nil
+		return pool.body().noted(ds.Owner).fixedAt(pool.count()), nil
 	case VerbNote:
-		return m.renoted(run.Direction, op.Units[0], pool.body()), nil
+		return ds.renoted(run.Direction, op.Units[0], pool.body()), nil
 	case VerbSettle:
-		return m.settled(run.Direction, op.Units[0], pool.body()), nil
+		return ds.settled(run.Direction, op.Units[0], pool.body()), nil
 	}
-	body, err := apply(m.unwritten(run.Direction, pool), pool.body().unmarked())
+	body, err := apply(ds.unwritten(run.Direction, pool), pool.body().unmarked())
 	if body.autoscaled() && pool.autoscaled() {
 		body = body.without("count") // The autoscaler may have moved it since the read.
 	}
@@ -40,22 +40,27 @@ func (m *DriverState) Body(run *scheduler.Run, op *scheduler.Operation, pool Poo
 }
 
 // Owns reports whether the run may write or delete a pool as it is now.
-func (m *DriverState) Owns(name string, pool Pool) bool {
-	guard := m.Guards[name]
-	return guard == "" && m.marked(pool) || guard != "" && (guard == pool.guard() || m.doomed(name) || len(m.Moves) == 0)
+func (ds *DriverState) Owns(name string, pool Pool) bool {
+	if !ds.tracked(name) {
+		return ds.isMarked(pool)
+	}
+	inPlace := len(ds.Moves) == 0
+	return inPlace || ds.deleting(name) || ds.Digests[name] == pool.digest()
 }
 
-// apply makes changes to a pool's body.
+// apply makes changes to a pool's body, and drops the settings that AKS would
+// refuse with the new values.
 func apply(changes []field.Change, body Pool) (Pool, error) {
 	doc, err := Fields.Apply(changes, body)
-	if body.spot() && !Pool(doc).spot() {
-		doc = Pool(doc).regular()
+	after := Pool(doc)
+	switch {
+	case body.spot() && !after.spot():
+		after = after.regular()
+	case !body.spot() && after.spot(): // AKS gives every regular pool a surge, and refuses one for Spot.
+		after = after.without("upgradeSettings.maxSurge", "upgradeSettings.maxUnavailable")
 	}
-	if !body.spot() && Pool(doc).spot() { // AKS refuses both for Spot, yet gives every other pool a surge.
-		doc = Pool(doc).without("upgradeSettings.maxSurge", "upgradeSettings.maxUnavailable")
+	if !after.autoscaled() {
+		after = after.unbounded()
 	}
-	if body = doc; !body.autoscaled() {
-		body = body.unbounded()
-	}
-	return body, err
+	return after, err
 }

@@ -37,15 +37,15 @@ type Driver struct {
 // New returns a driver that calls Azure through c.
 func New(c *azure.Client) Driver { return Driver{Client: c, access: kube.New(c)} }
 
-// Observe reads the cluster and describes the rest of the run's course.
-func (d Driver) Observe(ctx context.Context, run *scheduler.Run, glance bool) (scheduler.Work, error) {
-	memo, err := scheduler.ReadDriverState[nodepool.DriverState](run.DriverState)
+// Observe reads the cluster and describes the work that remains.
+func (d Driver) Observe(ctx context.Context, run *scheduler.Run, partialRefresh bool) (scheduler.Work, error) {
+	state, err := scheduler.ReadDriverState[nodepool.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Work{}, err
 	}
-	var sight nodepool.Sight
+	var reading nodepool.Reading
 	var reads scheduler.Reads
-	if !glance {
+	if !partialRefresh {
 		list, err := d.list(ctx, run.Target)
 		if azure.Is(err, http.StatusNotFound) {
 			if _, own := d.cluster(ctx, run.Target); azure.Is(own, http.StatusNotFound) {
@@ -55,23 +55,25 @@ func (d Driver) Observe(ctx context.Context, run *scheduler.Run, glance bool) (s
 		if err != nil {
 			return scheduler.Work{}, err
 		}
-		sight.Pools = nodepool.ParsePools(list.Items)
-		if err := d.confirmGone(ctx, run.Target, memo.Unlisted(sight.Pools)); err != nil {
+		reading.Pools = nodepool.ParsePools(list.Items)
+		if err := d.confirmGone(ctx, run.Target, state.Unlisted(reading.Pools)); err != nil {
 			return scheduler.Work{}, err
 		}
 		reads = scheduler.Reads{Spent: list.Pages, Left: -1, Burst: listBurst, Refill: listRefill, SharedBurst: 60, SharedRefill: 2 * time.Second}
 	}
-	if memo.Kubernetes {
-		if _, sight.Cluster, err = d.kubernetes(ctx, run.Target, &memo.Drains); err != nil {
+	if state.Kubernetes {
+		_, reading.Cluster, err = d.kubernetes(ctx, run.Target, &state.Drains)
+		if err != nil {
 			return scheduler.Work{}, err
 		}
 	}
-	work := memo.Describe(run, sight)
+	work := state.Describe(run, reading)
 	work.Reads = reads
 	return work, nil
 }
 
-// confirmGone fails unless Azure says of each pool itself that it does not exist.
+// confirmGone reads each pool that a listing lacks, and fails unless it is really
+// gone. An incomplete listing must not pass for a deletion.
 func (d Driver) confirmGone(ctx context.Context, id resource.ID, names []string) error {
 	for _, name := range names {
 		_, err := d.pool(ctx, id, name)
@@ -91,11 +93,11 @@ func (d Driver) pool(ctx context.Context, id resource.ID, name string) (nodepool
 
 // Undo says what a rollback of the run would write.
 func (Driver) Undo(run *scheduler.Run) (plan.Undo, error) {
-	memo, err := scheduler.ReadDriverState[nodepool.DriverState](run.DriverState)
+	state, err := scheduler.ReadDriverState[nodepool.DriverState](run.DriverState)
 	if err != nil {
 		return plan.Undo{}, err
 	}
-	return memo.Undone(), nil
+	return state.Undone(), nil
 }
 
 // Send makes an operation's call.
@@ -107,19 +109,23 @@ func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Oper
 		}
 		return client.Send(ctx, op)
 	}
-	memo, err := scheduler.ReadDriverState[nodepool.DriverState](run.DriverState)
+	state, err := scheduler.ReadDriverState[nodepool.DriverState](run.DriverState)
 	if err != nil {
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
 	}
-	id, name, pools := run.Target, op.Units[0], d.pools(run.Target)
+	id := run.Target
+	name := op.Units[0]
+	pools := d.pools(run.Target)
 	put := &aks.AgentPoolsClientBeginCreateOrUpdateOptions{IfNoneMatch: new("*")}
 	var pool nodepool.Pool
 	if op.Action.Verb != nodepool.VerbCreate {
-		// The write is on condition of this read, so the proof of ownership holds for it.
-		if pool, err = d.pool(ctx, id, name); err != nil {
+		// The write carries this read's ETag, so the pool cannot change between the
+		// check of ownership and the write.
+		pool, err = d.pool(ctx, id, name)
+		if err != nil {
 			return scheduler.Receipt{}, azure.NotSent{Err: err}
 		}
-		if !memo.Owns(name, pool) {
+		if !state.Owns(name, pool) {
 			return scheduler.Receipt{}, azure.NotSent{Err: errors.New("someone else has changed pool " + name)}
 		}
 		put = &aks.AgentPoolsClientBeginCreateOrUpdateOptions{IfMatch: azure.IfSet(pool.ETag())}
@@ -134,7 +140,7 @@ func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Oper
 			return pools.BeginUpgradeNodeImageVersion(ctx, id.Group, id.Cluster, name, nil)
 		})
 	}
-	body, err := memo.Body(run, op, pool)
+	body, err := state.Body(run, op, pool)
 	if err != nil {
 		return scheduler.Receipt{Status: scheduler.Rejected, Error: err.Error()}, nil
 	}
