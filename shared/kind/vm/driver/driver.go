@@ -34,7 +34,7 @@ func (d Driver) Observe(ctx context.Context, run *scheduler.Run, _ bool) (schedu
 	if err != nil {
 		return scheduler.Work{}, err
 	}
-	seen, err := d.look(ctx, run.Target, state.Extras())
+	seen, err := d.read(ctx, run.Target, state.Extras())
 	if azure.Is(err, http.StatusNotFound) {
 		return scheduler.Work{Missing: plan.Because(plan.TargetNotFound, "%s was deleted", run.Target.Name)}, nil
 	} else if err != nil {
@@ -62,7 +62,7 @@ func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Oper
 	}
 	id := run.Target
 	vms := d.vms(run.Target)
-	seen, err := d.look(ctx, id, state.Extras())
+	seen, err := d.read(ctx, id, state.Extras())
 	if err != nil {
 		return scheduler.Receipt{}, azure.NotSent{Err: err}
 	}
@@ -98,7 +98,7 @@ func (d Driver) Send(ctx context.Context, run *scheduler.Run, op *scheduler.Oper
 
 // Snapshot returns the VM and its OS disk as Azure has them, for a rehearsal.
 func (d Driver) Snapshot(ctx context.Context, id resource.ID) ([]json.RawMessage, error) {
-	seen, err := d.look(ctx, id, vm.Extras{UserData: true})
+	seen, err := d.read(ctx, id, vm.Extras{UserData: true})
 	if err != nil {
 		return nil, err
 	}
@@ -119,8 +119,8 @@ type reading struct {
 	reads scheduler.Reads
 }
 
-// look reads the VM with its instance view, and any extras.
-func (d Driver) look(ctx context.Context, id resource.ID, extras vm.Extras) (reading, error) {
+// read reads the VM with its instance view, and any extras.
+func (d Driver) read(ctx context.Context, id resource.ID, extras vm.Extras) (reading, error) {
 	expands := []armcompute.InstanceViewTypes{armcompute.InstanceViewTypesInstanceView}
 	if extras.UserData {
 		// The instance view is read last, so that it is never older than the values.

@@ -13,7 +13,7 @@ import (
 
 // Plan reads the VM and what the request depends on, and plans.
 func (d Driver) Plan(ctx context.Context, in plan.Input) (plan.Result, error) {
-	seen, err := d.look(ctx, in.Target, vm.ExtrasFor(in.Request.Set))
+	seen, err := d.read(ctx, in.Target, vm.ExtrasFor(in.Request.Set))
 	if err != nil {
 		return azure.Unplanned(err, in, vm.Kind)
 	}
