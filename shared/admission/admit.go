@@ -12,12 +12,11 @@ import (
 	"github.com/azroll/azroll/shared/azure/preflight"
 	"github.com/azroll/azroll/shared/base/clock"
 	"github.com/azroll/azroll/shared/kind"
-	"github.com/azroll/azroll/shared/state"
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // An Admitter plans and checks. It only reads Azure, and is safe for concurrent use.

@@ -7,10 +7,9 @@ import (
 	"strings"
 
 	"github.com/azroll/azroll/shared/kind"
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/state"
 )
 
 // fixedKeys are the keys of a strategy that every plan settles for good.

@@ -4,14 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/azroll/azroll/shared/state"
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // mostClaims bounds a target's row. The oldest claim protects the least.

@@ -4,12 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/azroll/azroll/shared/base/shell"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
+	"github.com/azroll/azroll/shared/state"
 )
 
 // noteAuthor returns the run of this store that has the name on a target's undo

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/azure/inventory"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // PickError is a failure to find a selector's targets, which may pass.

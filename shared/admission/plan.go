@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/azroll/azroll/shared/waves"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/azroll/azroll/shared/azure"
@@ -15,6 +13,7 @@ import (
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // Plan returns what a request would do to each of its targets.

@@ -5,14 +5,13 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/azroll/azroll/shared/kind"
-	"github.com/azroll/azroll/shared/state"
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/kind"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // ordered reports whether a person asked for the run's rollback.

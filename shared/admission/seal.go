@@ -4,10 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/request"
+	"github.com/azroll/azroll/shared/state"
 )
 
 // Seal replaces a request's inline secrets with their keyed fingerprints.
@@ -30,19 +29,20 @@ func (a *Admitter) fingerprintKey(ctx context.Context) ([]byte, error) {
 	if a.key != nil {
 		return a.key, nil
 	}
-	err := state.Retry(func() error {
-		key, err := state.Load[string](ctx, a.db, state.EnginePart, state.KeyRow)
-		if err != nil {
-			return err
+	var key string
+	ref := state.At[string](a.db, state.EnginePart, state.KeyRow)
+	err := state.Update(ctx, ref, func(stored *state.Row[string]) (*state.Change, error) {
+		if stored.Exists() {
+			key = stored.Value
+			return nil, nil
 		}
-		if !key.Exists() {
-			key.Value = rand.Text()
-			if err := a.db.Save(ctx, state.EnginePart, key.Put()); err != nil {
-				return err
-			}
-		}
-		a.key = []byte(key.Value)
-		return nil
+		key = rand.Text()
+		stored.Value = key
+		return stored.Save(), nil
 	})
-	return a.key, err
+	if err != nil {
+		return nil, err
+	}
+	a.key = []byte(key)
+	return a.key, nil
 }

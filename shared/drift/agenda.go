@@ -7,12 +7,11 @@ import (
 	"maps"
 	"time"
 
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/tidwall/gjson"
 
 	"github.com/azroll/azroll/shared/azure/inventory"
 	"github.com/azroll/azroll/shared/resource"
+	"github.com/azroll/azroll/shared/state"
 	"github.com/azroll/azroll/shared/state/store"
 )
 

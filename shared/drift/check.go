@@ -6,14 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/azroll/azroll/shared/state"
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/rs/zerolog"
 
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/resource"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // reportGone is how long a deleted target stays in the report.

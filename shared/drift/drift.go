@@ -6,16 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/azroll/azroll/shared/admission"
-	"github.com/azroll/azroll/shared/state"
-
 	"golang.org/x/sync/errgroup"
 
+	"github.com/azroll/azroll/shared/admission"
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/state"
 )
 
 // Drift compares targets with the requests, or else with those last applied to them.

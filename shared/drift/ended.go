@@ -4,24 +4,19 @@ import (
 	"context"
 	"slices"
 
-	"github.com/azroll/azroll/shared/state"
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // inherit makes a request the last applied one of the pool that a rename built.
 func (m *Monitor) inherit(ctx context.Context, applied request.Request) error {
 	id := applied.Target
-	err := state.Retry(func() error {
-		t, err := m.DB.Target(ctx, id)
-		if err != nil {
-			return err
-		}
+	err := state.Update(ctx, m.DB.TargetRef(id), func(t *state.Row[state.Target]) (*state.Change, error) {
 		t.Value.ID, t.Value.Applied = id, applied
-		return m.DB.Save(ctx, state.TargetPart(id), t.Put())
+		return t.Save(), nil
 	})
 	if err != nil {
 		return err

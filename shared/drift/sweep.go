@@ -8,13 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/azure/inventory"
+	"github.com/azroll/azroll/shared/state"
 )
 
 const (

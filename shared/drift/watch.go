@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/state"
 	"github.com/azroll/azroll/shared/state/store"
 )
 
@@ -47,35 +46,32 @@ func (w watch) settled() bool {
 	return !w.Again && w.Due.IsZero() && !plan.HasFinding(w.Drift.Findings, plan.Unreadable)
 }
 
-// changeWatch applies a change to a target's watch, and saves it if change says so.
+func (m *Monitor) watchRef(id resource.ID) state.Ref[watch] {
+	return state.At[watch](m.DB, state.WatchPart(id.Subscription), state.WatchRow(id))
+}
+
+// changeWatch applies a change to a target's watch, and saves it if change returns true.
 func (m *Monitor) changeWatch(ctx context.Context, id resource.ID, change func(*watch) bool) error {
-	return state.Retry(func() error {
-		w, err := state.Load[watch](ctx, m.DB, state.WatchPart(id.Subscription), state.WatchRow(id))
-		if err != nil {
-			return err
-		}
+	return state.Update(ctx, m.watchRef(id), func(w *state.Row[watch]) (*state.Change, error) {
 		before := w.Value
-		if w.Value.Drift.Target = id; !change(&w.Value) {
-			return nil
+		w.Value.Drift.Target = id
+		if !change(&w.Value) {
+			return nil, nil
 		}
 		if !w.Exists() {
-			if err := m.DB.Save(ctx, state.EnginePart, state.Write(state.SubscriptionRow+id.Subscription, id.Subscription, store.Any)); err != nil {
-				return err
+			// Watches are found through the list of subscriptions, so that is written first.
+			listed := state.Write(state.SubscriptionRow+id.Subscription, id.Subscription, store.Any)
+			if err := m.DB.Save(ctx, state.EnginePart, listed); err != nil {
+				return nil, err
 			}
 		}
-		return m.Outbox.Save(ctx, state.WatchPart(id.Subscription), driftNews(before, w.Value, m.Clock.Now()), w.Put())
+		return m.Outbox.Attach(ctx, w.Save(), driftNews(before, w.Value, m.Clock.Now())), nil
 	})
 }
 
 // forget stops watching a target.
 func (m *Monitor) forget(ctx context.Context, id resource.ID) error {
-	return state.Retry(func() error {
-		w, err := state.Load[watch](ctx, m.DB, state.WatchPart(id.Subscription), state.WatchRow(id))
-		if err != nil || !w.Exists() {
-			return err
-		}
-		return m.DB.Save(ctx, state.WatchPart(id.Subscription), w.Remove()...)
-	})
+	return state.Update(ctx, m.watchRef(id), func(w *state.Row[watch]) (*state.Change, error) { return w.Delete(), nil })
 }
 
 // A Hint is word that something may have happened to a target. It can be late,

@@ -10,19 +10,18 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/admission"
-	"github.com/azroll/azroll/shared/drift"
-	"github.com/azroll/azroll/shared/kind"
-	"github.com/azroll/azroll/shared/queue/control"
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/azroll/azroll/shared/azure/alerts"
 	"github.com/azroll/azroll/shared/azure/inventory"
 	"github.com/azroll/azroll/shared/base/clock"
+	"github.com/azroll/azroll/shared/drift"
+	"github.com/azroll/azroll/shared/kind"
 	"github.com/azroll/azroll/shared/notify"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/queue"
+	"github.com/azroll/azroll/shared/queue/control"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/state"
 	"github.com/azroll/azroll/shared/state/store"
 )
 

@@ -8,10 +8,9 @@ import (
 	"github.com/azroll/azroll/shared/drift"
 	"github.com/azroll/azroll/shared/notify"
 	"github.com/azroll/azroll/shared/queue/control"
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
+	"github.com/azroll/azroll/shared/state"
 )
 
 // routes is the table of the control messages.

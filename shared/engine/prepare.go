@@ -6,11 +6,10 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/admission"
-	"github.com/azroll/azroll/shared/state"
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 const (
@@ -118,7 +117,7 @@ func begin(r *state.Run, result plan.Result, now time.Time) {
 	r.Begin(result, now)
 }
 
-// planRun plans with the versions that the rollout has fixed, and fixes those
+// planRun plans with the versions that the rollout has pinned, and pins those
 // that it is the first to need. It reports false if the run must try again.
 func (e *Engine) planRun(ctx context.Context, b waves.Brief, r *state.Run) (plan.Result, bool, error) {
 	t, err := e.db.Target(ctx, r.Target)
@@ -126,30 +125,35 @@ func (e *Engine) planRun(ctx context.Context, b waves.Brief, r *state.Run) (plan
 		return plan.Result{}, false, err
 	}
 	in := plan.Input{Follows: b.Origin == waves.Followed, TargetStatus: t.Value.Status, Earlier: r.Earlier}
-	if in.Pins, _ = admission.MergePins(b.Pins, r.Pins); r.Writes > 0 { // It is starting over, with what it has learnt.
+	in.Pins, _ = admission.MergePins(b.Pins, r.Pins)
+	if r.Writes > 0 { // A run that plans again after writing knows more than the target's row.
 		in.TargetStatus, in.Pins = r.TargetStatus, b.Pins
 	}
 	result, err := e.admission.Request(ctx, b, r, &t.Value, in)
 	if err != nil {
 		return plan.Result{}, false, e.unseen(ctx, r, err, nil)
 	}
-	if merged, disagree := admission.MergePins(b.Pins, result.Pins); b.Alone || !disagree && len(merged) == len(b.Pins) {
+	merged, disagree := admission.MergePins(b.Pins, result.Pins)
+	if b.Alone || !disagree && len(merged) == len(b.Pins) {
 		return result, true, nil
 	}
-	outrun := false
-	err = state.Retry(func() error {
-		stored, err := e.db.Rollout(ctx, r.Name)
-		if err != nil {
-			return err
-		}
-		known := stored.Value.Pins
-		if stored.Value.Pins, outrun = admission.MergePins(known, result.Pins); slices.Equal(known, stored.Value.Pins) {
-			return nil
-		}
-		return e.db.Save(ctx, state.RolloutsPart, append(state.CopySpec(&stored.Value), stored.Put())...)
-	})
-	if outrun {
+	lostRace, err := e.sharePins(ctx, r.Name, result.Pins)
+	if lostRace {
 		r.Due = e.clock.Now().Add(time.Second)
 	}
-	return result, err == nil && !outrun, err
+	return result, err == nil && !lostRace, err
+}
+
+// sharePins adds versions to a rollout's record, so that every target gets the same.
+// It reports whether another run has pinned a different version first.
+func (e *Engine) sharePins(ctx context.Context, name string, pins []plan.Pin) (lostRace bool, err error) {
+	err = state.Update(ctx, e.db.ExistingRollout(name), func(rec *state.Row[waves.Rollout]) (*state.Change, error) {
+		known := rec.Value.Pins
+		rec.Value.Pins, lostRace = admission.MergePins(known, pins)
+		if slices.Equal(known, rec.Value.Pins) {
+			return nil, nil
+		}
+		return rec.Save(state.CopySpec(&rec.Value)...), nil
+	})
+	return lostRace, err
 }

@@ -8,14 +8,13 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/admission"
-	"github.com/azroll/azroll/shared/state"
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // Receive handles one message: a change request or a wake-up. An invalid one is
@@ -72,14 +71,14 @@ func (e *Engine) refuseMessage(ctx context.Context, m queue.Message, reason *pla
 			if name == "" {
 				continue
 			}
-			rec, err := state.Load[waves.Rollout](ctx, e.db, state.RolloutsPart, state.RolloutRow+name)
+			rec, err := e.db.RolloutRef(name)(ctx)
 			if err != nil {
 				return err
 			}
 			event := scheduler.Event{Kind: scheduler.EventState, Message: "refused: " + reason.Message, By: waves.QueueSender}
 			if rec.Exists() && rec.Value.Summary.State != scheduler.Refused {
 				event.Kind, event.Message = scheduler.EventNote, fmt.Sprintf("another message with this name was refused; see %s", MessageName(m.ID))
-				if err := e.saveRecord(ctx, rec, []scheduler.Event{event}); err != nil {
+				if err := e.rolloutChange(ctx, rec, []scheduler.Event{event}).Commit(ctx); err != nil {
 					return err
 				}
 				continue
@@ -87,7 +86,7 @@ func (e *Engine) refuseMessage(ctx context.Context, m queue.Message, reason *pla
 			now := e.clock.Now()
 			rec.Value = rec.Value.Successor()
 			rec.Value.Summary = service.Summary{Name: name, State: scheduler.Refused, Reason: *reason, By: waves.QueueSender, Submitted: now, Ended: now}
-			return e.saveRecord(ctx, rec, []scheduler.Event{event})
+			return e.rolloutChange(ctx, rec, []scheduler.Event{event}).Commit(ctx)
 		}
 		return nil
 	})

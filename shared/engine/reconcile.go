@@ -7,14 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/azroll/azroll/shared/queue/control"
-	"github.com/azroll/azroll/shared/state"
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/plan"
+	"github.com/azroll/azroll/shared/queue/control"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/state"
 	"github.com/azroll/azroll/shared/state/store"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // A rousing says which of a rollout's runs to hear from and send a wake-up,
@@ -27,27 +26,34 @@ const (
 	wakeAll
 )
 
-// reconcile makes a rollout's runs follow its record, and its record report its
-// runs. What the record wants is saved before any run is told, and it can be
-// repeated at any time, which mends a crash between the two. from names a run
-// that has news.
-func (e *Engine) reconcile(ctx context.Context, name string, rouse rousing, from ...resource.ID) error {
-	for again := true; again; rouse = wakeNone {
-		err := state.Retry(func() error {
-			rec, err := state.Load[waves.Rollout](ctx, e.db, state.RolloutsPart, state.RolloutRow+name)
-			if again = false; err != nil || !rec.Exists() || rec.Value.Summary.State.Ended() {
-				return err
-			}
+// wakes reports whether a run whose next step is at due gets its wake-up again.
+func (p rousing) wakes(due, now time.Time) bool {
+	overdue := now.Sub(due) > control.OverdueAfter
+	wanted := p == wakeAll || p == wakeOverdue && overdue
+	return wanted && !due.IsZero()
+}
+
+// reconcile gives a rollout's runs their specs, and takes their statuses into its
+// record, until no run is behind. A spec is saved before its run sees it, and
+// reconciling again is always safe, which mends a crash between the two. from
+// names a run whose status has changed.
+func (e *Engine) reconcile(ctx context.Context, name string, policy rousing, from ...resource.ID) error {
+	for again := true; again; policy = wakeNone {
+		err := state.Update(ctx, e.db.RolloutRef(name), func(rec *state.Row[waves.Rollout]) (*state.Change, error) {
 			r := &rec.Value
+			again = false
+			if !rec.Exists() || r.Summary.State.Ended() {
+				return nil, nil
+			}
 			before := slices.Clone(r.Entries)
-			if err := e.hear(ctx, r, rouse, from); err != nil {
-				return err
+			if err := e.syncRuns(ctx, r, policy, from); err != nil {
+				return nil, err
 			}
 			r.Advance()
 			again = slices.ContainsFunc(r.Entries, waves.Entry.Behind)
-			changed := !slices.EqualFunc(before, r.Entries, func(a, b waves.Entry) bool { return a.Spec == b.Spec && !b.Status.Differs(a.Status) })
-			if !changed {
-				return nil
+			same := func(a, b waves.Entry) bool { return a.Spec == b.Spec && !b.Status.Differs(a.Status) }
+			if slices.EqualFunc(before, r.Entries, same) {
+				return nil, nil
 			}
 			return e.summarize(ctx, rec)
 		})
@@ -58,16 +64,19 @@ func (e *Engine) reconcile(ctx context.Context, name string, rouse rousing, from
 	return nil
 }
 
-// hear brings each run that is behind up to date, and takes the reports.
-func (e *Engine) hear(ctx context.Context, rec *waves.Rollout, rouse rousing, from []resource.ID) error {
+// syncRuns syncs each run that is behind its spec, has news or may need waking, and
+// copies its status into the record.
+func (e *Engine) syncRuns(ctx context.Context, rec *waves.Rollout, policy rousing, from []resource.ID) error {
 	starts, err := e.db.ShareLoad(ctx, rec)
 	if err != nil {
 		return err
 	}
 	for i := range rec.Entries {
 		s := &rec.Entries[i]
-		if s.Behind() || slices.Contains(from, s.Target) || rouse != wakeNone && !s.Status.State.Ended() && (!s.Waiting() || !s.Status.Resting) {
-			r, err := e.direct(ctx, rec, s, rouse, starts)
+		parked := s.Waiting() && s.Status.Resting
+		mayNeedWaking := policy != wakeNone && !s.Status.State.Ended() && !parked
+		if s.Behind() || slices.Contains(from, s.Target) || mayNeedWaking {
+			r, err := e.syncRun(ctx, rec, s, policy, starts)
 			if err != nil {
 				return err
 			}
@@ -77,8 +86,8 @@ func (e *Engine) hear(ctx context.Context, rec *waves.Rollout, rouse rousing, fr
 	return nil
 }
 
-// direct starts a rollout's run on one target, or tells it what its slot wants.
-func (e *Engine) direct(ctx context.Context, rec *waves.Rollout, s *waves.Entry, rouse rousing, starts *state.Starts) (*state.Run, error) {
+// syncRun starts a rollout's run on one target, or brings it up to date with its spec.
+func (e *Engine) syncRun(ctx context.Context, rec *waves.Rollout, s *waves.Entry, policy rousing, starts *state.Starts) (*state.Run, error) {
 	stored, err := e.db.Run(ctx, rec.Summary.Name, s.Target)
 	if err != nil {
 		return nil, err
@@ -91,7 +100,7 @@ func (e *Engine) direct(ctx context.Context, rec *waves.Rollout, s *waves.Entry,
 		*r = e.newRun(rec, s, r)
 		r.Release(starts.Next(r.Target, now))
 	case r.Seen != s.Spec:
-	case !r.Due.IsZero() && (rouse == wakeAll || rouse == wakeOverdue && now.Sub(r.Due) > control.OverdueAfter):
+	case policy.wakes(r.Due, now):
 		return r, e.wake(ctx, r)
 	default:
 		return r, nil
@@ -102,27 +111,37 @@ func (e *Engine) direct(ctx context.Context, rec *waves.Rollout, s *waves.Entry,
 			r.Release(starts.Next(r.Target, now))
 		}
 	}
-	for _, order := range rec.Orders[r.Seen.Orders:s.Spec.Orders] {
-		obey(r, order, now)
-	}
-	if r.AwaitsTurn() && r.Hold == nil && !r.State.Ended() {
-		r.AwaitTurn(now) // A resume does not give it one.
-	}
-	if r.Proposed != nil && r.Proposed.Digest == s.Spec.Approved && r.State == scheduler.Waiting {
-		r.Release(now)
-	}
-	if s.Spec.Stop && !r.State.Ended() {
-		if r.CutBake(now); r.Writes == 0 && r.Direction == scheduler.Forward && !r.Baking() {
-			r.Drop(plan.Because(plan.NotStarted, "it was not started, since the rollout stopped before its turn"), now)
-		}
-	}
-	hearOfRelease(r, s.Spec, now)
-	r.Seen = s.Spec
+	applySpec(r, s.Spec, rec.Orders, now)
 	r.Wake++
-	if err := e.saveRun(ctx, stored, true); err != nil {
+	change, err := e.runChange(ctx, stored, true)
+	if err != nil {
+		return nil, err
+	}
+	if err := change.Commit(ctx); err != nil {
 		return nil, err
 	}
 	return r, e.wake(ctx, r)
+}
+
+// applySpec carries out the orders, the approval and the stop that a run has not yet seen.
+func applySpec(r *state.Run, spec waves.Spec, orders []scheduler.Order, now time.Time) {
+	for _, order := range orders[r.Seen.Orders:spec.Orders] {
+		obey(r, order, now)
+	}
+	if r.AwaitsTurn() && r.Hold == nil && !r.State.Ended() {
+		r.AwaitTurn(now) // A resume does not give a run its turn.
+	}
+	if r.Proposed != nil && r.Proposed.Digest == spec.Approved && r.State == scheduler.Waiting {
+		r.Release(now)
+	}
+	if spec.Stop && !r.State.Ended() {
+		r.CutBake(now)
+		if r.Writes == 0 && r.Direction == scheduler.Forward && !r.Baking() {
+			r.Drop(plan.Because(plan.NotStarted, "it was not started, since the rollout stopped before its turn"), now)
+		}
+	}
+	applyReleaseHealth(r, spec, now)
+	r.Seen = spec
 }
 
 // newRun starts an attempt. It keeps the counters of the one before, so that no
@@ -165,43 +184,46 @@ func obey(r *state.Run, order scheduler.Order, now time.Time) {
 	}
 }
 
-// summarize saves the record with its state. A rollout that has ended gives up
-// its share of the rate limits, and its secrets are forgotten.
-func (e *Engine) summarize(ctx context.Context, rec *state.Row[waves.Rollout]) error {
+// summarize returns the change that saves the record with its new state. A rollout
+// that has ended gives up its share of the rate limits, and its secrets are deleted.
+func (e *Engine) summarize(ctx context.Context, rec *state.Row[waves.Rollout]) (*state.Change, error) {
 	r := &rec.Value
 	before := r.Summary
 	r.Summary = r.Summarize()
-	var writes []store.Write
-	if r.Summary.State.Ended() || r.Summary.NeedsPerson {
+	ended := r.Summary.State.Ended()
+	if ended || r.Summary.NeedsPerson {
 		if _, err := e.db.ShareLoad(ctx, r); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	if r.Summary.State.Ended() {
+	var writes []store.Write
+	if ended {
 		for _, s := range r.Entries {
 			if err := e.drift.RunEnded(ctx, s, r); err != nil {
-				return err
+				return nil, err
 			}
 		}
 		r.Summary.Ended = e.clock.Now()
 		for _, prefix := range []string{state.ActiveRow, state.SecretsRow, state.SpecRow} {
 			spent, err := state.Load[json.RawMessage](ctx, e.db, state.RolloutsPart, prefix+before.Name)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			writes = append(writes, spent.Remove()...)
 		}
 	}
+	// The runs' histories show every other change of state.
+	changed := r.Summary.State != before.State || r.Summary.NeedsPerson != before.NeedsPerson
+	notable := r.Summary.Code == plan.NeedsApproval || len(r.Entries) > 1 && ended
 	var events []scheduler.Event
-	// A single run's own history says the same, but for the wait for an approval.
-	if s := r.Summary; (s.State != before.State || s.NeedsPerson != before.NeedsPerson) && (s.Code == plan.NeedsApproval || len(r.Entries) > 1 && s.State.Ended()) {
-		events = append(events, scheduler.Event{Kind: scheduler.EventState, Message: string(s.State) + ": " + s.Message})
+	if changed && notable {
+		events = append(events, scheduler.Event{Kind: scheduler.EventState, Message: string(r.Summary.State) + ": " + r.Summary.Message})
 	}
-	return e.saveRecord(ctx, rec, events, writes...)
+	return e.rolloutChange(ctx, rec, events, writes...), nil
 }
 
-// hearOfRelease passes on to a run what its rollout has learnt from other targets.
-func hearOfRelease(r *state.Run, want waves.Spec, now time.Time) {
+// applyReleaseHealth passes on to a run what its rollout has learnt from other targets.
+func applyReleaseHealth(r *state.Run, want waves.Spec, now time.Time) {
 	r.Watch.Elsewhere = want.Since
 	if want.Failures > r.Seen.Failures && want.FailedOn != "" && r.Seen.Turn > 0 {
 		r.Condemn(want.FailedOn, now)

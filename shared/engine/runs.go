@@ -3,17 +3,16 @@ package engine
 import (
 	"context"
 
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/rs/zerolog"
 
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/state"
 	"github.com/azroll/azroll/shared/state/store"
 )
 
-// saveRun commits a run with its new events. A run that may be joining or
-// leaving the target's queue, or that has ended, commits its place there too.
-func (e *Engine) saveRun(ctx context.Context, stored *state.Row[state.Run], joining bool) error {
+// runChange returns the change that saves a run with its new events. If the run may
+// be joining or leaving the target's queue, or has ended, it saves the lock too.
+func (e *Engine) runChange(ctx context.Context, stored *state.Row[state.Run], requeue bool) (*state.Change, error) {
 	r := &stored.Value
 	events := r.TakeEvents()
 	var writes []store.Write
@@ -22,55 +21,48 @@ func (e *Engine) saveRun(ctx context.Context, stored *state.Row[state.Run], join
 		writes = append(writes, state.Write(state.EventRow(r.Name, r.Target, r.Logged), events, store.Absent))
 	}
 	var next *state.Holder
-	if joining || r.State.Ended() {
+	if requeue || r.State.Ended() {
 		l, err := e.db.Lock(ctx, r.Target)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		at := l.Value.Position(r)
 		held := at == 0 || at > 0 && l.Value.Queue[at].Baking
 		next = l.Value.Place(r)
 		writes = append(writes, l.Put())
 		if held && r.State.Ended() {
-			t, err := e.db.Target(ctx, r.Target)
+			outcome, err := e.outcomeWrite(ctx, r)
 			if err != nil {
-				return err
+				return nil, err
 			}
-			b, err := e.db.Brief(ctx, r)
-			if err != nil {
-				return err
-			}
-			e.remember(&t.Value, r, b)
-			writes = append(writes, t.Put())
+			writes = append(writes, outcome)
 		}
 	}
-	if err := e.db.Save(ctx, state.TargetPart(r.Target), append(writes, stored.Put())...); err != nil {
-		return err
-	}
-	logEvents(ctx, r.Name, events)
-	if next != nil {
-		e.Hurry(ctx, *next, false)
-	}
-	return nil
+	return stored.Save(writes...).Then(func() error {
+		logEvents(ctx, r.Name, events)
+		if next != nil {
+			e.Hurry(ctx, *next, false)
+		}
+		return nil
+	}), nil
 }
 
-// Hurry brings a run's next step forward, and reports whether the run was at
-// rest. It may fail, since the step comes in the end all the same.
+// Hurry brings a run's next step forward, and reports whether the run had none
+// scheduled. A failure is only logged, since the step comes in the end all the same.
 func (e *Engine) Hurry(ctx context.Context, h state.Holder, rouse bool) (resting bool) {
-	err := state.Retry(func() error {
-		stored, err := e.db.Run(ctx, h.Name, h.Target)
-		if err != nil {
-			return err
-		}
+	err := state.Update(ctx, e.db.RunRef(h.Name, h.Target), func(stored *state.Row[state.Run]) (*state.Change, error) {
 		r := &stored.Value
-		if resting = r.Due.IsZero(); !r.Hurry(rouse, e.clock.Now()) {
-			return nil
+		resting = r.Due.IsZero()
+		moved := r.Hurry(rouse, e.clock.Now())
+		if !moved {
+			return nil, nil
 		}
 		r.Wake++
-		if err := e.saveRun(ctx, stored, false); err != nil {
-			return err
+		change, err := e.runChange(ctx, stored, false)
+		if err != nil {
+			return nil, err
 		}
-		return e.wake(ctx, r)
+		return change.Then(func() error { return e.wake(ctx, r) }), nil
 	})
 	if err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Str("rollout", h.Name).Msg("could not wake a run early")

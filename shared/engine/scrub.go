@@ -6,12 +6,11 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/azure/vault"
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/state"
 )
 
 // errorCode finds the code with which the azure package ends each message.

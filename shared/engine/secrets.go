@@ -4,9 +4,8 @@ import (
 	"context"
 	"maps"
 
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/state"
 )
 
 // secrets returns a run's inline secrets, to send them or to scrub them from

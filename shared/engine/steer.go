@@ -4,14 +4,13 @@ import (
 	"context"
 	"strings"
 
-	"github.com/azroll/azroll/shared/state"
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // Steer implements [service.Service]. The order is saved with the rollout
@@ -20,43 +19,32 @@ func (e *Engine) Steer(ctx context.Context, name string, s service.Steering) (se
 	if _, err := e.db.Rollout(ctx, name); err != nil {
 		return service.Rollout{}, err
 	}
-	order := scheduler.Order{Verb: s.Verb, By: s.By, Skip: s.Skip, Strategy: s.Strategy}
-	err := state.Retry(func() error {
+	// An order is checked against a record that has caught up with its runs.
+	reconciled := func(ctx context.Context) (*state.Row[waves.Rollout], error) {
 		if err := e.reconcile(ctx, name, wakeOverdue); err != nil {
-			return err
+			return nil, err
 		}
-		rec, err := e.db.Rollout(ctx, name)
-		if err != nil {
-			return err
-		}
+		return e.db.Rollout(ctx, name)
+	}
+	order := scheduler.Order{Verb: s.Verb, By: s.By, Skip: s.Skip, Strategy: s.Strategy}
+	event := scheduler.Event{Kind: scheduler.EventOrder, Message: strings.TrimSpace(describe(order) + " " + s.Digest), By: s.By}
+	err := state.Update(ctx, reconciled, func(rec *state.Row[waves.Rollout]) (_ *state.Change, err error) {
 		var secrets field.Secrets
 		switch r := &rec.Value; s.Verb {
 		case scheduler.Approve:
-			if why := r.Approve(s, e.deployed, e.clock.Now()); why != nil {
-				return r.Cannot(s.Verb, why)
+			why := r.Approve(s, e.deployed, e.clock.Now())
+			if why != nil {
+				err = r.Cannot(s.Verb, why)
 			}
 		case scheduler.Retry:
-			if !r.Summary.State.Ended() || len(r.Entries) == 0 {
-				return r.Cannot(s.Verb, plan.Because(plan.WrongState, "it is %s; only an ended rollout of a valid request can be retried", r.Summary.State))
-			}
-			if err := e.admission.CheckRetry(ctx, r); err != nil {
-				return err
-			}
-			if secrets, err = e.secretsAgain(ctx, r, s); err != nil {
-				return err
-			}
-			r.Attempt, r.Expect, r.RetriedBy = r.Attempt+1, "", s.By
-			r.Begin(r.Entries)
+			secrets, err = e.beginRetry(ctx, r, s)
 		default:
-			if err := e.checkOrder(ctx, r, order); err != nil {
-				return err
-			}
-			if order.SkipOn, err = e.skipOn(ctx, r, order); err != nil {
-				return err
-			}
-			r.Orders = append(r.Orders, order)
+			err = e.addOrder(ctx, r, order)
 		}
-		return e.activate(ctx, rec, secrets, scheduler.Event{Kind: scheduler.EventOrder, Message: strings.TrimSpace(describe(order) + " " + s.Digest), By: s.By})
+		if err != nil {
+			return nil, err
+		}
+		return e.activate(ctx, rec, secrets, event), nil
 	})
 	if err == nil {
 		err = e.reconcile(ctx, name, wakeAll)
@@ -65,6 +53,38 @@ func (e *Engine) Steer(ctx context.Context, name string, s service.Steering) (se
 		return service.Rollout{}, err
 	}
 	return e.Status(ctx, name)
+}
+
+// beginRetry starts the next attempt of an ended rollout, and returns its inline secrets.
+func (e *Engine) beginRetry(ctx context.Context, rec *waves.Rollout, s service.Steering) (field.Secrets, error) {
+	if !rec.Summary.State.Ended() || len(rec.Entries) == 0 {
+		return nil, rec.Cannot(s.Verb, plan.Because(plan.WrongState, "it is %s; only an ended rollout of a valid request can be retried", rec.Summary.State))
+	}
+	if err := e.admission.CheckRetry(ctx, rec); err != nil {
+		return nil, err
+	}
+	secrets, err := e.secretsAgain(ctx, rec, s)
+	if err != nil {
+		return nil, err
+	}
+	rec.Attempt++
+	rec.Expect, rec.RetriedBy = "", s.By
+	rec.Begin(rec.Entries)
+	return secrets, nil
+}
+
+// addOrder checks an order that the runs are to obey, and adds it to the record.
+func (e *Engine) addOrder(ctx context.Context, rec *waves.Rollout, order scheduler.Order) error {
+	if err := e.checkOrder(ctx, rec, order); err != nil {
+		return err
+	}
+	targets, err := e.skipOn(ctx, rec, order)
+	if err != nil {
+		return err
+	}
+	order.SkipOn = targets
+	rec.Orders = append(rec.Orders, order)
+	return nil
 }
 
 // checkOrder refuses an order that no run can obey, and a rollback that could

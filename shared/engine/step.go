@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/azroll/azroll/shared/kind"
-	"github.com/azroll/azroll/shared/state"
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/kind"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // sendTimeout bounds one write in real time.
@@ -24,21 +23,24 @@ func (e *Engine) step(ctx context.Context, w wakeUp) error {
 	var sends []*scheduler.Operation
 	var secrets field.Secrets
 	var before waves.Status
-	err := state.Retry(func() error {
-		stored, err := e.db.Run(ctx, w.Rollout, w.Target)
-		if r = nil; err != nil || stored.Value.Wake != w.N || stored.Value.Due.IsZero() {
-			return err // Without an error, the wake-up is stale.
+	err := state.Update(ctx, e.db.RunRef(w.Rollout, w.Target), func(stored *state.Row[state.Run]) (_ *state.Change, err error) {
+		r = nil
+		if stored.Value.Wake != w.N || stored.Value.Due.IsZero() {
+			return nil, nil // The wake-up is stale.
 		}
-		r, before = &stored.Value, stored.Value.Status()
-		wasInLine := r.InLine()
-		if secrets, err = e.secrets(ctx, r); err != nil {
-			return err
+		r = &stored.Value
+		before = r.Status()
+		wasInLine, wasBaking := r.InLine(), !before.Bake.IsZero()
+		secrets, err = e.secrets(ctx, r)
+		if err != nil {
+			return nil, err
 		}
-		if sends, err = e.decide(ctx, r, secrets); err != nil {
-			return err
+		sends, err = e.decide(ctx, r, secrets)
+		if err != nil {
+			return nil, err
 		}
 		r.Wake++
-		return e.saveRun(ctx, stored, r.InLine() != wasInLine || r.Baking() == before.Bake.IsZero())
+		return e.runChange(ctx, stored, r.InLine() != wasInLine || r.Baking() != wasBaking)
 	})
 	if err != nil || r == nil {
 		return err
@@ -170,12 +172,17 @@ func (e *Engine) act(ctx context.Context, r *state.Run, sends []*scheduler.Opera
 	return e.db.ShareThrottle(ctx, r.Target, throttled, e.clock.Now())
 }
 
+// saveReceipts records Azure's answers in the stored run. Unless another step has
+// run meanwhile, r takes the state and the time of the next step that result.
 func (e *Engine) saveReceipts(ctx context.Context, r *state.Run, sends []*scheduler.Operation, receipts []scheduler.Receipt, throttled *azure.Error) error {
-	return state.Retry(func() error {
+	load := func(ctx context.Context) (*state.Row[state.Run], error) {
 		stored, err := e.db.Run(ctx, r.Name, r.Target)
 		if err != nil {
-			return fmt.Errorf("record the receipts: %w", err)
+			return nil, fmt.Errorf("record the receipts: %w", err)
 		}
+		return stored, nil
+	}
+	return state.Update(ctx, load, func(stored *state.Row[state.Run]) (*state.Change, error) {
 		now := e.clock.Now()
 		for i, op := range sends {
 			stored.Value.Record(op.ID, receipts[i], now)
@@ -186,6 +193,6 @@ func (e *Engine) saveReceipts(ctx context.Context, r *state.Run, sends []*schedu
 		if stored.Value.Wake == r.Wake {
 			r.Due, r.State, r.Reason = stored.Value.Due, stored.Value.State, stored.Value.Reason
 		}
-		return e.saveRun(ctx, stored, false)
+		return e.runChange(ctx, stored, false)
 	})
 }

@@ -7,17 +7,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/azroll/azroll/shared/notify"
-	"github.com/azroll/azroll/shared/state"
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/notify"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/state"
 	"github.com/azroll/azroll/shared/state/store"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // Submit implements [service.Service].
@@ -28,48 +27,53 @@ func (e *Engine) Submit(ctx context.Context, s service.Submission) (service.Roll
 	return e.Status(ctx, s.Request.Name)
 }
 
-// Start is [Engine.Submit] for any origin, and without the status.
+// Start is [Engine.Submit] for any origin, and without the status. Submitting the
+// same request again only wakes the rollout that it began.
 func (e *Engine) Start(ctx context.Context, s service.Submission, from waves.Origin) error {
 	r, secrets, err := e.admission.Seal(ctx, s.Request)
 	if err != nil {
 		return err
 	}
-	err = state.Retry(func() error {
-		rec, err := state.Load[waves.Rollout](ctx, e.db, state.RolloutsPart, state.RolloutRow+r.Name)
-		switch {
-		case err != nil:
-			return err
-		case rec.Value.Pruned:
-			return fmt.Errorf("an old rollout named %s is being pruned; try again shortly", r.Name)
-		case !rec.Exists() || rec.Value.Summary.State == scheduler.Refused:
-		case sameContent(rec.Value.Request, r):
-			if began := rec.Value.Expect; s.Expect != "" && began != "" && s.Expect != began {
-				return plan.Because(plan.PlanChanged, "%s began with the plan %s, not %s", r.Name, began, s.Expect)
-			}
-			return e.admission.CheckCurrent(ctx, &rec.Value)
-		default:
-			return plan.Because(plan.NameTaken, "the name %s belongs to a rollout with other content, which is %s; give this one a new name", r.Name, rec.Value.Summary.State)
+	err = state.Update(ctx, e.db.RolloutRef(r.Name), func(stored *state.Row[waves.Rollout]) (*state.Change, error) {
+		rec := &stored.Value
+		if rec.Pruned {
+			return nil, fmt.Errorf("an old rollout named %s is being pruned; try again shortly", r.Name)
 		}
-		slots, err := e.admission.Pick(ctx, r)
+		if stored.Exists() && rec.Summary.State != scheduler.Refused {
+			return nil, e.checkRepeat(ctx, rec, r, s.Expect)
+		}
+		entries, err := e.admission.Pick(ctx, r)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if err := e.checkReadable(ctx, slots); err != nil {
-			return err
+		if err := e.checkReadable(ctx, entries); err != nil {
+			return nil, err
 		}
-		rec.Value = rec.Value.Successor()
-		rec.Value.Request, rec.Value.Expect, rec.Value.Deployed, rec.Value.Origin = r, s.Expect, e.deployed, from
-		rec.Value.Summary = service.Summary{Name: r.Name, Subject: r.Target.Short(), By: s.By, Submitted: e.clock.Now()}
-		if rec.Value.Begin(slots); len(r.Waves) > 0 {
-			rec.Value.Summary.Subject = plan.Count(len(slots), "target") + " in " + plan.Count(len(r.Waves), "wave")
+		*rec = rec.Successor()
+		rec.RolloutSpec = waves.RolloutSpec{Request: r, Expect: s.Expect, Deployed: e.deployed, Origin: from}
+		rec.Summary = service.Summary{Name: r.Name, Subject: r.Target.Short(), By: s.By, Submitted: e.clock.Now()}
+		rec.Begin(entries)
+		if len(r.Waves) > 0 {
+			rec.Summary.Subject = plan.Count(len(entries), "target") + " in " + plan.Count(len(r.Waves), "wave")
 		}
-		event := scheduler.Event{Kind: scheduler.EventSubmitted, Message: "submitted for " + rec.Value.Summary.Subject, By: s.By}
-		return e.activate(ctx, rec, secrets, event)
+		event := scheduler.Event{Kind: scheduler.EventSubmitted, Message: "submitted for " + rec.Summary.Subject, By: s.By}
+		return e.activate(ctx, stored, secrets, event), nil
 	})
 	if err != nil {
 		return err
 	}
 	return e.reconcile(ctx, r.Name, wakeAll)
+}
+
+// checkRepeat refuses a request whose name is in use, unless it asks for the same again.
+func (e *Engine) checkRepeat(ctx context.Context, rec *waves.Rollout, r request.Request, expect string) error {
+	if !sameContent(rec.Request, r) {
+		return plan.Because(plan.NameTaken, "the name %s belongs to a rollout with other content, which is %s; give this one a new name", r.Name, rec.Summary.State)
+	}
+	if expect != "" && rec.Expect != "" && expect != rec.Expect {
+		return plan.Because(plan.PlanChanged, "%s began with the plan %s, not %s", r.Name, rec.Expect, expect)
+	}
+	return e.admission.CheckCurrent(ctx, rec)
 }
 
 // checkReadable fails if a target's state is damaged or from a newer azroll. A
@@ -102,8 +106,8 @@ func sameContent(a, b request.Request) bool {
 	return digest(a) == digest(b)
 }
 
-// activate saves a rollout that has work to do, where the timer will find it.
-func (e *Engine) activate(ctx context.Context, rec *state.Row[waves.Rollout], secrets field.Secrets, event scheduler.Event) error {
+// activate returns the change that saves a rollout and lists it as active, where the timer will find it.
+func (e *Engine) activate(ctx context.Context, rec *state.Row[waves.Rollout], secrets field.Secrets, event scheduler.Event) *state.Change {
 	summary := &rec.Value.Summary
 	if summary.State == "" || summary.State.Ended() {
 		summary.State, summary.Reason = scheduler.Queued, plan.Reason{Code: plan.Starting, Message: "about to start"}
@@ -114,11 +118,12 @@ func (e *Engine) activate(ctx context.Context, rec *state.Row[waves.Rollout], se
 	if len(secrets) > 0 {
 		writes = append(writes, state.Write(state.SecretsRow+summary.Name, secrets, store.Any))
 	}
-	return e.saveRecord(ctx, rec, []scheduler.Event{event}, writes...)
+	return e.rolloutChange(ctx, rec, []scheduler.Event{event}, writes...)
 }
 
-// saveRecord commits a rollout with its line in the list, its new events and its notifications.
-func (e *Engine) saveRecord(ctx context.Context, rec *state.Row[waves.Rollout], events []scheduler.Event, writes ...store.Write) error {
+// rolloutChange returns the change that saves a rollout with its summary, its new
+// events and its notifications.
+func (e *Engine) rolloutChange(ctx context.Context, rec *state.Row[waves.Rollout], events []scheduler.Event, writes ...store.Write) *state.Change {
 	name := rec.Value.Summary.Name
 	if len(events) > 0 {
 		for i := range events {
@@ -128,10 +133,9 @@ func (e *Engine) saveRecord(ctx context.Context, rec *state.Row[waves.Rollout], 
 		writes = append(writes, state.Write(state.EventRow(name, resource.ID{}, rec.Value.Logged), events, store.Absent))
 	}
 	news := notify.RolloutNews(&rec.Value, e.clock.Now())
-	writes = append(writes, rec.Put(), state.Write(state.SummaryRow+name, rec.Value.Summary, store.Any))
-	if err := e.outbox.Save(ctx, state.RolloutsPart, news, writes...); err != nil {
-		return err
-	}
-	logEvents(ctx, name, events)
-	return nil
+	change := rec.Save(writes...).Add(state.Write(state.SummaryRow+name, rec.Value.Summary, store.Any))
+	return e.outbox.Attach(ctx, change, news).Then(func() error {
+		logEvents(ctx, name, events)
+		return nil
+	})
 }

@@ -6,12 +6,11 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/admission"
-	"github.com/azroll/azroll/shared/queue/control"
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/azroll/azroll/shared/plan"
+	"github.com/azroll/azroll/shared/queue/control"
 	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/state"
 )
 
 // urgency ranks runs by how much their state says of what to do next.

@@ -5,15 +5,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/azroll/azroll/shared/state"
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/scheduler"
 	"github.com/azroll/azroll/shared/service"
+	"github.com/azroll/azroll/shared/state"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // List implements [service.Service].

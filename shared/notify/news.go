@@ -5,10 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // RolloutNews returns what has become worth telling of a rollout, and marks it as told.

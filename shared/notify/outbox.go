@@ -7,13 +7,12 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/azroll/azroll/shared/base/clock"
 	"github.com/azroll/azroll/shared/queue"
 	"github.com/azroll/azroll/shared/queue/control"
 	"github.com/azroll/azroll/shared/state"
-
-	"github.com/rs/zerolog"
-
 	"github.com/azroll/azroll/shared/state/store"
 )
 
@@ -61,26 +60,26 @@ type Dispatch struct {
 
 var noticePlace = regexp.MustCompile(`^(rollouts|watch:[0-9A-Za-z-]{1,64})/notice:[0-9a-f]{16}:[0-9]$`)
 
-// Save saves a change of state and its news together, so that neither
-// exists without the other. No webhook is called on the way.
-func (o *Outbox) Save(ctx context.Context, partition string, news []Event, writes ...store.Write) error {
+// Attach adds events to a change of state, so that neither is stored without the
+// other. Once it is committed they are queued; no webhook is called on the way.
+func (o *Outbox) Attach(ctx context.Context, change *state.Change, events []Event) *state.Change {
 	var notices []notice
-	for _, event := range news {
+	for _, event := range events {
 		for webhook := range o.Webhooks {
 			n := notice{Event: event, Webhook: webhook, Due: event.Time}
-			notices, writes = append(notices, n), append(writes, state.Write(n.row(), n, store.Any))
+			notices = append(notices, n)
+			change.Add(state.Write(n.row(), n, store.Any))
 		}
 	}
-	if err := o.DB.Save(ctx, partition, writes...); err != nil {
-		return err
-	}
-	for _, n := range notices {
-		if err := o.dispatch(ctx, partition, n); err != nil {
-			zerolog.Ctx(ctx).Warn().Err(err).Msg("notifications are left for the timer to send")
-			break
+	return change.Then(func() error {
+		for _, n := range notices {
+			if err := o.dispatch(ctx, change.Partition(), n); err != nil {
+				zerolog.Ctx(ctx).Warn().Err(err).Msg("notifications are left for the timer to send")
+				break
+			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func (o *Outbox) dispatch(ctx context.Context, partition string, n notice) error {
@@ -123,21 +122,17 @@ func (o *Outbox) Post(ctx context.Context, d Dispatch) error {
 // settleNotice forgets a notice that was taken, and otherwise schedules its next
 // attempt, no sooner than after wait.
 func (o *Outbox) settleNotice(ctx context.Context, d Dispatch, taken bool, wait time.Duration) error {
-	return state.Retry(func() error {
-		stored, err := state.Load[notice](ctx, o.DB, d.Partition, d.Row)
-		switch {
-		case err != nil || !stored.Exists():
-			return err
-		case taken:
-			return o.DB.Save(ctx, d.Partition, stored.Remove()...)
+	return state.Update(ctx, state.At[notice](o.DB, d.Partition, d.Row), func(stored *state.Row[notice]) (*state.Change, error) {
+		if taken || !stored.Exists() {
+			return stored.Delete(), nil
 		}
-		if asked := o.Clock.Now().Add(wait); asked.After(stored.Value.Due) {
-			stored.Value.Due = asked
-			if err := o.DB.Save(ctx, d.Partition, stored.Put()); err != nil {
-				return err
-			}
+		dispatch := func() error { return o.dispatch(ctx, d.Partition, stored.Value) }
+		asked := o.Clock.Now().Add(wait)
+		if !asked.After(stored.Value.Due) {
+			return nil, dispatch()
 		}
-		return o.dispatch(ctx, d.Partition, stored.Value)
+		stored.Value.Due = asked
+		return stored.Save().Then(dispatch), nil
 	})
 }
 

@@ -6,11 +6,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // migrate brings a record of format 1 up to date each time that it is read. It is

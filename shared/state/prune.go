@@ -6,11 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/service"
 	"github.com/azroll/azroll/shared/state/store"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // Prune forgets rollouts that ended before the cutoff, a bounded number at a

@@ -5,16 +5,27 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/service"
 	"github.com/azroll/azroll/shared/state/store"
+	"github.com/azroll/azroll/shared/waves"
 )
 
+// RolloutRef refers to a rollout's record, whether or not it exists.
+func (db DB) RolloutRef(name string) Ref[waves.Rollout] {
+	return At[waves.Rollout](db, RolloutsPart, RolloutRow+name)
+}
+
+// ExistingRollout refers to a rollout's record in the manner of [DB.Rollout].
+func (db DB) ExistingRollout(name string) Ref[waves.Rollout] {
+	return func(ctx context.Context) (*Row[waves.Rollout], error) { return db.Rollout(ctx, name) }
+}
+
+// Rollout reads a rollout's record. One that is missing or being pruned is [service.ErrNotFound].
 func (db DB) Rollout(ctx context.Context, name string) (*Row[waves.Rollout], error) {
 	if request.CheckName(name) == nil {
-		if rec, err := Load[waves.Rollout](ctx, db, RolloutsPart, RolloutRow+name); err != nil || rec.Exists() && !rec.Value.Pruned {
+		rec, err := db.RolloutRef(name)(ctx)
+		if err != nil || rec.Exists() && !rec.Value.Pruned {
 			return rec, err
 		}
 	}

@@ -20,11 +20,14 @@ const format = 2
 // A DB is a store that holds azroll's records.
 type DB struct{ store.Store }
 
-// A Row is a stored value and the version at which it was read.
+// A Row is a stored value, with where and at which version it was read.
 type Row[T any] struct {
-	Name    string
-	version store.Version
-	Value   T
+	Name  string
+	Value T
+
+	db        DB
+	partition string
+	version   store.Version
 }
 
 // envelope is a row as it is stored.
@@ -37,11 +40,11 @@ type envelope[T any] struct {
 func Load[T any](ctx context.Context, db DB, partition, name string) (*Row[T], error) {
 	stored, err := db.Get(ctx, partition, name)
 	if errors.Is(err, store.ErrNotFound) {
-		return &Row[T]{Name: name}, nil
+		return &Row[T]{Name: name, db: db, partition: partition}, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("read state: %w", err)
 	}
-	return decode[T](stored)
+	return decode[T](db, partition, stored)
 }
 
 // LoadAll reads the rows whose names start with prefix.
@@ -58,15 +61,16 @@ func LoadSome[T any](ctx context.Context, db DB, partition, prefix string, wante
 	stored = slices.DeleteFunc(stored, func(r store.Record) bool { return !wanted(r) })
 	rows := make([]*Row[T], len(stored))
 	for i := range stored {
-		if rows[i], err = decode[T](stored[i]); err != nil {
+		rows[i], err = decode[T](db, partition, stored[i])
+		if err != nil {
 			return nil, err
 		}
 	}
 	return rows, nil
 }
 
-func decode[T any](stored store.Record) (*Row[T], error) {
-	r := &Row[T]{Name: stored.Row, version: stored.Version}
+func decode[T any](db DB, partition string, stored store.Record) (*Row[T], error) {
+	r := &Row[T]{Name: stored.Row, db: db, partition: partition, version: stored.Version}
 	found := gjson.GetBytes(stored.Value, "format").Int()
 	if found > format {
 		return nil, fmt.Errorf("a newer azroll wrote this state (format %d; this version reads %d), so upgrade azroll", found, format)
@@ -102,21 +106,4 @@ func (db DB) Save(ctx context.Context, partition string, writes ...store.Write) 
 		return fmt.Errorf("save state: %w", err)
 	}
 	return nil
-}
-
-// Retry repeats a read, change and commit for as long as it loses a race.
-func Retry(attempt func() error) error {
-	const tries = 10
-	err := attempt()
-	for n := 1; n < tries && errors.Is(err, store.ErrConflict); n++ {
-		err = attempt()
-	}
-	return err
-}
-
-func IgnoreConflict(err error) error {
-	if errors.Is(err, store.ErrConflict) {
-		return nil
-	}
-	return err
 }

@@ -5,14 +5,13 @@ import (
 	"context"
 	"time"
 
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/rs/zerolog"
 
 	"github.com/azroll/azroll/shared/field"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 func (r *Run) Status() waves.Status {
@@ -128,6 +127,12 @@ type AlertReading struct {
 	Unheard *plan.Reason `json:"unheard,omitempty"`
 }
 
+// RunRef refers to a rollout's run on one target.
+func (db DB) RunRef(name string, id resource.ID) Ref[Run] {
+	return At[Run](db, TargetPart(id), runRow(name, id))
+}
+
+// Run reads a rollout's run on one target. It is zero until the run has been started.
 func (db DB) Run(ctx context.Context, name string, id resource.ID) (*Row[Run], error) {
-	return Load[Run](ctx, db, TargetPart(id), runRow(name, id))
+	return db.RunRef(name, id)(ctx)
 }

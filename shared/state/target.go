@@ -34,6 +34,12 @@ type Target struct {
 	Stuck  string     `json:"stuck,omitempty"`
 }
 
+// TargetRef refers to what is remembered of a target.
+func (db DB) TargetRef(id resource.ID) Ref[Target] {
+	return At[Target](db, TargetPart(id), targetRow(id))
+}
+
+// Target reads what is remembered of a target.
 func (db DB) Target(ctx context.Context, id resource.ID) (*Row[Target], error) {
-	return Load[Target](ctx, db, TargetPart(id), targetRow(id))
+	return db.TargetRef(id)(ctx)
 }

@@ -7,11 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/azroll/azroll/shared/waves"
-
 	"github.com/azroll/azroll/shared/azure"
 	"github.com/azroll/azroll/shared/resource"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/waves"
 )
 
 // A Throttle is what the runs in a subscription share of its rate limits.
@@ -22,8 +21,13 @@ type Throttle struct {
 	Runs map[resource.Type]map[string]int `json:"runs,omitempty"`
 }
 
+func (db DB) throttleRef(subscription string) Ref[Throttle] {
+	return At[Throttle](db, EnginePart, throttleRow+subscription)
+}
+
+// Throttle reads what a subscription's runs share of its rate limits.
 func (db DB) Throttle(ctx context.Context, subscription string) (*Row[Throttle], error) {
-	return Load[Throttle](ctx, db, EnginePart, throttleRow+subscription)
+	return db.throttleRef(subscription)(ctx)
 }
 
 // StillThrottled reports whether a wait that Azure asked for is still on. One that ends
@@ -63,13 +67,9 @@ func (db DB) ShareLoad(ctx context.Context, rec *waves.Rollout) (*Starts, error)
 			continue
 		}
 		subscription, of, _ := strings.Cut(string(key), " ")
-		err := Retry(func() error {
-			held, err := db.Throttle(ctx, subscription)
-			if err != nil {
-				return err
-			}
-			s.ahead[key] = held.Value.set(resource.Type(of), rec.Summary.Name, now)
-			return db.Save(ctx, EnginePart, held.Put())
+		err := Update(ctx, db.throttleRef(subscription), func(throttle *Row[Throttle]) (*Change, error) {
+			s.ahead[key] = throttle.Value.set(resource.Type(of), rec.Summary.Name, now)
+			return throttle.Save(), nil
 		})
 		if err != nil {
 			return nil, err
@@ -113,12 +113,11 @@ func (db DB) ShareThrottle(ctx context.Context, id resource.ID, throttled *azure
 		return nil
 	}
 	until := now.Add(throttled.RetryAfter)
-	return Retry(func() error {
-		held, err := db.Throttle(ctx, id.Subscription)
-		if err != nil || StillThrottled(held.Value.Until, until) {
-			return err
+	return Update(ctx, db.throttleRef(id.Subscription), func(throttle *Row[Throttle]) (*Change, error) {
+		if StillThrottled(throttle.Value.Until, until) {
+			return nil, nil
 		}
-		held.Value.Until = until
-		return db.Save(ctx, EnginePart, held.Put())
+		throttle.Value.Until = until
+		return throttle.Save(), nil
 	})
 }
