@@ -52,11 +52,11 @@ func targetRow(id resource.ID) string { return "target:" + member(id) }
 
 func runRow(name string, id resource.ID) string { return "run:" + name + ":" + member(id) }
 
-// EventRows is the prefix of a rollout's own history, or of one of its runs'.
-func EventRows(name string, id resource.ID) string { return "event:" + name + ":" + member(id) + ":" }
+// eventRows is the prefix of a rollout's own history, or of one of its runs'.
+func eventRows(name string, id resource.ID) string { return "event:" + name + ":" + member(id) + ":" }
 
 func EventRow(name string, id resource.ID, n int) string {
-	return fmt.Sprintf("%s%08d", EventRows(name, id), n)
+	return fmt.Sprintf("%s%08d", eventRows(name, id), n)
 }
 
 const (

@@ -43,11 +43,11 @@ func (db DB) prune(ctx context.Context, summary *Row[service.Summary], cutoff ti
 		return db.prune(ctx, summary, cutoff)
 	}
 	for _, id := range slices.Concat(rec.Value.Targets(), rec.Value.Former) {
-		if err := errors.Join(db.removeAll(ctx, TargetPart(id), EventRows(name, id)), db.removeAll(ctx, TargetPart(id), runRow(name, id))); err != nil {
+		if err := errors.Join(db.removeAll(ctx, TargetPart(id), eventRows(name, id)), db.removeAll(ctx, TargetPart(id), runRow(name, id))); err != nil {
 			return err
 		}
 	}
-	if err := db.removeAll(ctx, RolloutsPart, EventRows(name, resource.ID{})); err != nil {
+	if err := db.removeAll(ctx, RolloutsPart, eventRows(name, resource.ID{})); err != nil {
 		return err
 	}
 	return db.Save(ctx, RolloutsPart, append(rec.Remove(), summary.Remove()...)...)

@@ -1,4 +1,4 @@
-package engine
+package view
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 	"github.com/azroll/azroll/shared/state"
 )
 
-// urgency ranks runs by how much their state says of what to do next.
+// urgency ranks runs, so that the suggestions are for the one that most needs a person.
 func urgency(r *state.Run) int {
 	switch {
 	case r.State == scheduler.Paused:
