@@ -1,5 +1,6 @@
-// Package admission is the one door to a target. It plans a request, an amendment or
-// a rollback, and holds each to the owner's tags, consent, newer rollouts and approval.
+// Package admission makes every plan that azroll carries out. It plans a request, an
+// amendment or a rollback, and checks each against the owner's tags, the request's
+// consent, newer rollouts and the need for an approval.
 package admission
 
 import (
@@ -38,7 +39,7 @@ func New(db state.DB, clk clock.Clock, kinds kind.Set, monitor *alerts.Monitor, 
 	return &Admitter{db: db, clock: clk, kinds: kinds, alerts: monitor, deployed: deployed}
 }
 
-// Request plans a run's request, with what its kind is to be told beside that.
+// Request plans a run's request. It fills in the target and the request of in.
 func (a *Admitter) Request(ctx context.Context, b waves.Brief, r *state.Run, t *state.Target, in plan.Input) (plan.Result, error) {
 	return a.admit(ctx, proposal{Brief: b, run: r, target: t, draft: a.draftRequest(in)})
 }
@@ -94,7 +95,8 @@ func (a *Admitter) admit(ctx context.Context, p proposal) (plan.Result, error) {
 	}
 	t := &d.Target
 	t.Wave = p.Request.AsWaves()[p.Entry.Wave].Name
-	// A lack of quota or rights says less than what may not be done at all.
+	// A failed preflight check, such as a lack of quota, is set aside, so that a
+	// refusal of the change itself is the one reported.
 	failedCheck := t.Refusal
 	if failedCheck != nil && failedCheck.Code == plan.PreflightFailed {
 		t.Refusal = nil
@@ -135,20 +137,24 @@ func (p proposal) needsApproval() bool {
 // draftRequest returns the drafter of a request, under the run's amendments.
 func (a *Admitter) draftRequest(in plan.Input) drafter {
 	return func(ctx context.Context, k kind.Kind, p proposal) (draft, error) {
-		in.Target, in.Request, in.Deployed = p.Entry.Target, p.asked(), p.Deployed
+		in.Target = p.Entry.Target
+		in.Request = p.asked()
+		in.Deployed = p.Deployed
 		var err error
 		if p.run != nil {
-			if in.Request.Strategy, err = in.Request.Strategy.With(p.run.Amended); err != nil {
+			in.Request.Strategy, err = in.Request.Strategy.With(p.run.Amended)
+			if err != nil {
 				return refused(in, plan.Because(plan.InvalidRequest, "%v", err)), nil
 			}
 		}
 		d := draft{approval: p.needsApproval()}
-		if d.Result, err = k.Plan(ctx, in); err != nil {
+		d.Result, err = k.Plan(ctx, in)
+		if err != nil {
 			return draft{}, err
 		}
 		t := &d.Target
 		d.subjects = subjectsOf(in.Request.Action, t, d.Pins)
-		// A plan that failed one check, as a reader's does, still shows the others.
+		// A plan that failed one check, as for a caller who may only read, still shows the others.
 		if t.Refusal == nil || len(t.Checks) > 0 {
 			err = a.alerts.Check(ctx, k.Azure(), t, a.clock.Now())
 		}
@@ -174,7 +180,7 @@ func (a *Admitter) reread(ctx context.Context, k kind.Kind, p proposal) (plan.Re
 		now, err = a.readOwner(ctx, k, p, id)
 	}
 	t := copyPlan(p.run.Plan, now.Target.Owner)
-	if !notFound(now.Target) { // The run itself finds what has gone.
+	if !notFound(now.Target) { // A target that has gone is left for the run to report.
 		t.Refusal = now.Target.Refusal
 	}
 	return plan.Result{Target: t, Note: now.Note}, err
@@ -191,12 +197,13 @@ func (a *Admitter) readOwner(ctx context.Context, k kind.Kind, p proposal, id re
 func copyPlan(admitted *plan.Target, owner plan.Owner) plan.Target {
 	t := *admitted
 	t.Notes = slices.Clone(t.Notes)
-	t.Owner, t.OwnerWindow = owner, owner.Window
+	t.Owner = owner
+	t.OwnerWindow = owner.Window
 	t.Imply(t.Action)
 	return t
 }
 
-// BareRequest brings a target's machines to its model, whatever that is.
+// BareRequest returns the request that brings a target's machines to its model, whatever that is.
 func BareRequest(id resource.ID) request.Request {
 	return request.Request{Target: id, Action: request.Update, Roll: true, Strategy: request.DefaultStrategy()}
 }

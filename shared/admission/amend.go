@@ -12,11 +12,11 @@ import (
 	"github.com/azroll/azroll/shared/state"
 )
 
-// fixedKeys are the keys of a strategy that every plan settles for good.
+// fixedKeys are the keys of a strategy that cannot change once a run has begun.
 var fixedKeys = []string{"max_surge", "max_disruption", "drain"}
 
-// fixes reports whether an amendment, written KEY=VALUE, can no longer change the run.
-func fixes(r *state.Run, change string) bool {
+// tooLate reports whether an amendment, written KEY=VALUE, can no longer change the run.
+func tooLate(r *state.Run, change string) bool {
 	key, _, _ := strings.Cut(change, "=")
 	return r.Begun() && slices.Contains(slices.Concat(fixedKeys, r.Fixed), strings.TrimSpace(key))
 }
@@ -24,7 +24,7 @@ func fixes(r *state.Run, change string) bool {
 // amend puts changes into the strategy of a plan that was admitted before.
 func amend(r *state.Run, t *plan.Target, changes []string) {
 	before := t.Strategy
-	strategy, err := before.With(slices.DeleteFunc(slices.Clone(changes), func(change string) bool { return fixes(r, change) }))
+	strategy, err := before.With(slices.DeleteFunc(slices.Clone(changes), func(change string) bool { return tooLate(r, change) }))
 	if err != nil {
 		t.Refuse(plan.InvalidRequest, "%v", err)
 		return
@@ -44,7 +44,7 @@ func (a *Admitter) draftAmendment(ctx context.Context, k kind.Kind, p proposal) 
 	t := result.Target
 	amend(p.run, &t, p.run.Amended)
 	if p.run.Direction != scheduler.Forward {
-		t.OwnerWindow = nil // A rollback waits for none.
+		t.OwnerWindow = nil // A rollback waits for no window.
 	}
 	// An amendment that changes nothing leaves the approval as it is.
 	return draft{Result: plan.Result{Target: t}, approval: p.needsApproval(), ungated: t.Digest == p.run.Plan.Digest}, err
@@ -55,7 +55,7 @@ func (a *Admitter) draftAmendment(ctx context.Context, k kind.Kind, p proposal) 
 func (a *Admitter) CheckAmendment(runs []*state.Run, changes []string) *plan.Reason {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(r *state.Run) bool { return r.State.Ended() })
 	for _, change := range changes {
-		if len(runs) > 0 && !slices.ContainsFunc(runs, func(r *state.Run) bool { return !fixes(r, change) }) {
+		if len(runs) > 0 && !slices.ContainsFunc(runs, func(r *state.Run) bool { return !tooLate(r, change) }) {
 			return plan.Because(plan.InvalidRequest, "%s comes too late, since the plan that has begun settles that key; cancel, and apply a new request", change)
 		}
 	}

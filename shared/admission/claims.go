@@ -13,7 +13,7 @@ import (
 	"github.com/azroll/azroll/shared/waves"
 )
 
-// mostClaims bounds a target's row. The oldest claim protects the least.
+// mostClaims bounds a target's row. The oldest claims are dropped first.
 const mostClaims = 100
 
 // subjectsOf returns what a request's plan changes.
@@ -40,7 +40,8 @@ func undoneSubjects(action request.Action, undo plan.Undo, pins []plan.Pin) []st
 	return subjects
 }
 
-// RecordClaim takes in a run that has ended.
+// RecordClaim updates a target's claims with a run that has ended: it adds what the
+// run changed, or drops the claim of one that was rolled back.
 func RecordClaim(t *state.Target, r *state.Run, b waves.Brief) {
 	if r.State != scheduler.RolledBack && (r.Writes == 0 || r.Plan == nil) {
 		return
@@ -59,7 +60,8 @@ func RecordClaim(t *state.Target, r *state.Run, b waves.Brief) {
 	}
 	own.Subjects = append(own.Subjects, subjectsOf(b.Request.Action, &changed, r.Pins)...)
 	slices.Sort(own.Subjects)
-	if own.Subjects = slices.Compact(own.Subjects); len(own.Subjects) > 0 {
+	own.Subjects = slices.Compact(own.Subjects)
+	if len(own.Subjects) > 0 {
 		t.Claims = append(t.Claims[max(0, len(t.Claims)+1-mostClaims):], own)
 	}
 }
@@ -85,7 +87,7 @@ func (a *Admitter) checkNewer(ctx context.Context, p proposal, t *plan.Target, s
 	return err
 }
 
-// superseded names the newer rollout that has the last word on one of the subjects.
+// superseded returns a refusal if a newer rollout was the last to change one of the subjects.
 func (a *Admitter) superseded(ctx context.Context, r *state.Run, t *state.Target, subjects []string) (*plan.Reason, error) {
 	for _, c := range slices.Backward(t.Claims) {
 		shared := sharedSubjects(c, subjects)
@@ -115,26 +117,26 @@ func (a *Admitter) isNewer(ctx context.Context, name, than string) (bool, error)
 	if name == than {
 		return false, nil
 	}
-	first, err := state.Load[service.Summary](ctx, a.db, state.RolloutsPart, state.SummaryRow+name)
+	first, err := state.Load[service.Summary](ctx, a.db, state.RolloutsPartition, state.SummaryRow+name)
 	if err != nil {
 		return false, err
 	}
-	second, err := state.Load[service.Summary](ctx, a.db, state.RolloutsPart, state.SummaryRow+than)
+	second, err := state.Load[service.Summary](ctx, a.db, state.RolloutsPartition, state.SummaryRow+than)
 	return err == nil && first.Value.Submitted.After(second.Value.Submitted), err
 }
 
 // CheckRetry refuses a retry that asks again for what a newer rollout has changed.
 func (a *Admitter) CheckRetry(ctx context.Context, rec *waves.Rollout) error {
-	for _, s := range rec.Entries {
-		r, err := a.db.Run(ctx, rec.Summary.Name, s.Target)
+	for _, entry := range rec.Entries {
+		r, err := a.db.Run(ctx, rec.Summary.Name, entry.Target)
 		if err != nil {
 			return err
 		}
-		t, err := a.db.Target(ctx, s.Target)
+		t, err := a.db.Target(ctx, entry.Target)
 		if err != nil {
 			return err
 		}
-		why, err := a.superseded(ctx, &r.Value, &t.Value, state.AskedSubjects(rec.RequestFor(s.Target), r.Value.Pins))
+		why, err := a.superseded(ctx, &r.Value, &t.Value, state.AskedSubjects(rec.RequestFor(entry.Target), r.Value.Pins))
 		if err != nil {
 			return err
 		} else if why != nil {

@@ -40,7 +40,8 @@ func (a *Admitter) HeldByNote(ctx context.Context, asked request.Request, note *
 
 // StrayNote returns a finding for an undo note that no unfinished run owns, or nil.
 func (a *Admitter) StrayNote(ctx context.Context, id resource.ID, result plan.Result) (*plan.Finding, error) {
-	note, audit := result.Note, result.Target.Audit
+	note := result.Note
+	audit := result.Target.Audit
 	if note == nil || audit.Temporary || plan.HasFinding(audit.Findings, plan.LeftoverPool) {
 		return nil, nil // A pool that is left over is a finding of its own.
 	}
@@ -60,4 +61,5 @@ func (a *Admitter) StrayNote(ctx context.Context, id resource.ID, result plan.Re
 	return &plan.Finding{Kind: plan.UnownedNote, Message: fmt.Sprintf("%s `%s`", message, RestoreCommand(id))}, nil
 }
 
+// RestoreCommand is the command that puts back what a target's undo note names.
 func RestoreCommand(id resource.ID) string { return "azroll restore " + shell.Quote(id.String()) }

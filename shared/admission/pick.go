@@ -13,15 +13,15 @@ import (
 	"github.com/azroll/azroll/shared/waves"
 )
 
-// PickError is a failure to find a selector's targets, which may pass.
+// A PickError is a failure to list a selector's targets, which may be retried after Wait.
 type PickError struct {
 	error
 	Wait time.Duration
 }
 
-// Pick fixes a request's targets. One that several waves select goes in the first.
+// Pick resolves a request's targets. One that several waves select goes in the first.
 func (a *Admitter) Pick(ctx context.Context, r request.Request) ([]waves.Entry, error) {
-	var slots []waves.Entry
+	var entries []waves.Entry
 	var picker inventory.Picker
 	taken := map[string]bool{}
 	for _, wave := range r.AsWaves() {
@@ -41,7 +41,8 @@ func (a *Admitter) Pick(ctx context.Context, r request.Request) ([]waves.Entry, 
 			}
 			for _, id := range matched {
 				if !taken[id.Key()] {
-					ids, taken[id.Key()] = append(ids, id), true
+					ids = append(ids, id)
+					taken[id.Key()] = true
 				}
 			}
 			if len(ids) == 0 {
@@ -50,11 +51,11 @@ func (a *Admitter) Pick(ctx context.Context, r request.Request) ([]waves.Entry, 
 			slices.SortFunc(ids, func(x, y resource.ID) int { return cmp.Compare(x.Key(), y.Key()) })
 		}
 		for _, id := range ids {
-			slots = append(slots, waves.Entry{Target: id, Wave: n})
+			entries = append(entries, waves.Entry{Target: id, Wave: n})
 		}
 	}
-	if len(slots) > request.MostTargets {
-		return nil, plan.Because(plan.InvalidRequest, "the waves have %d targets, over the limit of %d", len(slots), request.MostTargets)
+	if len(entries) > request.MostTargets {
+		return nil, plan.Because(plan.InvalidRequest, "the waves have %d targets, over the limit of %d", len(entries), request.MostTargets)
 	}
-	return slots, nil
+	return entries, nil
 }

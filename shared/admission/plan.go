@@ -22,21 +22,22 @@ func (a *Admitter) Plan(ctx context.Context, r request.Request) (plan.Plan, erro
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	slots, err := a.Pick(ctx, r)
+	entries, err := a.Pick(ctx, r)
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	p := plan.Plan{Name: r.Name, Targets: make([]plan.Target, len(slots))}
+	p := plan.Plan{Name: r.Name, Targets: make([]plan.Target, len(entries))}
 	var mu sync.Mutex
 	var pins []plan.Pin
 	group, ctx := errgroup.WithContext(azure.Sharing(ctx))
 	group.SetLimit(azure.Parallel / 2)
-	for n, s := range slots {
+	for n, entry := range entries {
 		group.Go(func() error {
 			mu.Lock()
 			known := slices.Clone(pins)
 			mu.Unlock()
-			result, err := a.preview(ctx, waves.Brief{RolloutSpec: waves.RolloutSpec{Request: r, Deployed: a.deployed, Pins: known}, Entry: s, Alone: len(slots) == 1})
+			spec := waves.RolloutSpec{Request: r, Deployed: a.deployed, Pins: known}
+			result, err := a.preview(ctx, waves.Brief{RolloutSpec: spec, Entry: entry, Alone: len(entries) == 1})
 			mu.Lock()
 			defer mu.Unlock()
 			p.Targets[n] = result.Target
@@ -53,12 +54,13 @@ func (a *Admitter) Plan(ctx context.Context, r request.Request) (plan.Plan, erro
 
 // preview plans one target, and notes what its run would wait for.
 func (a *Admitter) preview(ctx context.Context, b waves.Brief) (plan.Result, error) {
-	r, s := b.Request, b.Entry
-	t, err := a.db.Target(ctx, s.Target)
+	r := b.Request
+	entry := b.Entry
+	t, err := a.db.Target(ctx, entry.Target)
 	if err != nil {
 		return plan.Result{}, err
 	}
-	l, err := a.db.Lock(ctx, s.Target)
+	l, err := a.db.Lock(ctx, entry.Target)
 	if err != nil {
 		return plan.Result{}, err
 	}
@@ -69,7 +71,7 @@ func (a *Admitter) preview(ctx context.Context, b waves.Brief) (plan.Result, err
 	}
 	result, err := a.admit(ctx, p)
 	if err != nil {
-		return plan.Result{}, fmt.Errorf("read %s: %w", s.Target.Short(), err)
+		return plan.Result{}, fmt.Errorf("read %s: %w", entry.Target.Short(), err)
 	}
 	noted, err := a.HeldByNote(ctx, p.asked(), result.Note)
 	switch queue := l.Value.Queue; {
@@ -102,16 +104,16 @@ func (a *Admitter) CheckCurrent(ctx context.Context, rec *waves.Rollout) error {
 	if state := rec.Summary.State; state != scheduler.Succeeded && state != scheduler.Partial {
 		return nil
 	}
-	for _, s := range rec.Entries {
-		stored, err := a.db.Run(ctx, rec.Summary.Name, s.Target)
+	for _, entry := range rec.Entries {
+		stored, err := a.db.Run(ctx, rec.Summary.Name, entry.Target)
 		if err != nil {
 			return err
 		}
 		// A pool that already had the latest node image has no pin.
-		if stored.Value.Pins == nil && s.Target.Type != resource.NodePool || rec.Request.Action.Lifecycle() {
+		if stored.Value.Pins == nil && entry.Target.Type != resource.NodePool || rec.Request.Action.Lifecycle() {
 			continue
 		}
-		b := rec.Brief(s.Target)
+		b := rec.Brief(entry.Target)
 		b.Pins = nil
 		now, err := a.preview(ctx, b)
 		if err != nil {
@@ -120,7 +122,7 @@ func (a *Admitter) CheckCurrent(ctx context.Context, rec *waves.Rollout) error {
 		for _, pin := range now.Pins {
 			if !slices.Contains(stored.Value.Pins, pin) {
 				return plan.Because(plan.NameTaken, "%s has ended, and the latest version for %s is now %s; to roll that, apply the request under a new name",
-					rec.Summary.Name, s.Target.Name, pin.Version)
+					rec.Summary.Name, entry.Target.Name, pin.Version)
 			}
 		}
 	}

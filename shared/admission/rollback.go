@@ -17,8 +17,8 @@ import (
 // ordered reports whether a person asked for the run's rollback.
 func ordered(r *state.Run) bool { return r.Cause != nil && r.Cause.Code == plan.ByOperator }
 
-// consentToGoBack is a rollback's max_disruption. The order to go back is the consent
-// to change and remove machines, but only the request's can be that to lose data.
+// consentToGoBack returns a rollback's max_disruption. Ordering a rollback is consent
+// to change and remove machines, but only the request itself can consent to losing data.
 func consentToGoBack(asked request.Request) *field.Action {
 	if stated := asked.Strategy.MaxDisruption; stated != nil && *stated == field.Replace {
 		return stated
@@ -30,8 +30,10 @@ func consentToGoBack(asked request.Request) *field.Action {
 // create, or the machines that a higher count added. It is nil if there is none.
 func removal(asked request.Request, undo plan.Undo) *request.Request {
 	r := BareRequest(asked.Target)
-	r.Name, r.Strategy = asked.Name, asked.Strategy
-	r.Strategy.Window, r.Strategy.Alerts = nil, nil
+	r.Name = asked.Name
+	r.Strategy = asked.Strategy
+	r.Strategy.Window = nil
+	r.Strategy.Alerts = nil
 	r.Strategy.MaxDisruption = consentToGoBack(asked)
 	switch {
 	case asked.Action == request.Create:
@@ -46,7 +48,8 @@ func removal(asked request.Request, undo plan.Undo) *request.Request {
 
 // draftRollback drafts the way back of a run.
 func (a *Admitter) draftRollback(ctx context.Context, k kind.Kind, p proposal) (draft, error) {
-	r, asked := p.run, p.asked()
+	r := p.run
+	asked := p.asked()
 	undo, err := k.Undo(&r.Run)
 	if err != nil {
 		return draft{}, err
@@ -57,7 +60,9 @@ func (a *Admitter) draftRollback(ctx context.Context, k kind.Kind, p proposal) (
 		d.Result, err = k.Plan(ctx, plan.Input{Target: r.Target, Request: *remove, Deployed: p.Deployed, TargetStatus: p.target.Status})
 	} else {
 		d.Result, err = a.reread(ctx, k, p)
-		t.Action, t.Removes, t.Strategy.MaxDisruption = field.None, 0, consentToGoBack(asked)
+		t.Action = field.None
+		t.Removes = 0
+		t.Strategy.MaxDisruption = consentToGoBack(asked)
 	}
 	if err != nil {
 		return draft{}, err
@@ -72,9 +77,11 @@ func (a *Admitter) draftRollback(ctx context.Context, k kind.Kind, p proposal) (
 		t.Action = max(t.Action, r.Reach)
 		t.Imply(t.Action)
 	case ordered(r):
-		d.ungated, d.approval = false, p.Deployed
-	default: // The plan of a create says that a failure deletes it, so only a newer tag is news.
-		d.ungated, t.OwnerWindow = r.Plan.Approval, nil
+		d.ungated = false
+		d.approval = p.Deployed
+	default: // The plan of a create says that a failure deletes it, so only a tag added since can gate this.
+		d.ungated = r.Plan.Approval
+		t.OwnerWindow = nil
 	}
 	if t.Owner.KeepsModel && len(asked.Set) > 0 && asked.Action != request.Create {
 		t.Refusal = plan.Because(plan.OwnerLimit, "another tool owns the model of %s now; change it back there", r.Target.Name)
@@ -82,9 +89,8 @@ func (a *Admitter) draftRollback(ctx context.Context, k kind.Kind, p proposal) (
 	return d, err
 }
 
-// Covered reports whether the plan that the run is carrying out speaks for its
-// rollback too: that only restores values which this plan wrote, and the run has
-// held the target since. Such a rollback loses no time to another plan.
+// Covered reports whether a run may roll back without a new plan. It may if that only
+// restores values which its plan wrote, and it has held the target ever since.
 func (a *Admitter) Covered(b waves.Brief, r *state.Run) (bool, error) {
 	if r.Cleared != scheduler.Forward || r.Follows || b.Request.Action == request.Create {
 		return false, nil
@@ -95,12 +101,14 @@ func (a *Admitter) Covered(b waves.Brief, r *state.Run) (bool, error) {
 
 // CheckRollback says why an order to roll a run back would be refused, or nil.
 func (a *Admitter) CheckRollback(ctx context.Context, rec *waves.Rollout, r *state.Run) (*plan.Reason, error) {
-	if r.Plan == nil || r.Direction == scheduler.Back && r.Cleared == scheduler.Back && !r.State.Ended() {
+	goingBack := r.Direction == scheduler.Back && r.Cleared == scheduler.Back && !r.State.Ended()
+	if r.Plan == nil || goingBack {
 		return nil, nil
 	}
 	ended := r.State.Ended()
 	r.Reopen()
-	r.Direction, r.Cause = scheduler.Back, plan.Because(plan.ByOperator, "rolled back")
+	r.Direction = scheduler.Back
+	r.Cause = plan.Because(plan.ByOperator, "rolled back")
 	b := rec.Brief(r.Target)
 	if covered, err := a.Covered(b, r); err != nil || covered {
 		return nil, err

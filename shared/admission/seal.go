@@ -30,7 +30,7 @@ func (a *Admitter) fingerprintKey(ctx context.Context) ([]byte, error) {
 		return a.key, nil
 	}
 	var key string
-	ref := state.At[string](a.db, state.EnginePart, state.KeyRow)
+	ref := state.At[string](a.db, state.EnginePartition, state.KeyRow)
 	err := state.Update(ctx, ref, func(stored *state.Row[string]) (*state.Change, error) {
 		if stored.Exists() {
 			key = stored.Value

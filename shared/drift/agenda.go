@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// checkGap parts the checks in each of a subscription's two lanes. A check
+	// checkGap separates the checks in each of a subscription's two lanes. A check
 	// takes a handful of reads, of the 25 a second that Resource Manager allows.
 	checkGap = time.Second
-	// recheckEvery finds what the graph does not show, such as user data.
+	// recheckEvery is how often a target is read anyway, for what Resource Graph does not show, such as user data.
 	recheckEvery = 24 * time.Hour
 	// unlisted stands for the fingerprint of a target that the inventory lacks.
 	unlisted = "unlisted"
@@ -76,7 +76,8 @@ func (d *agenda) review(page inventory.Page, watches []*state.Row[watch], now ti
 			if lane.Before(now) {
 				*lane = now
 			}
-			bookings, d.Booked[name] = append(bookings, booking{id, seen, *lane}), lane.Unix()
+			bookings = append(bookings, booking{id, seen, *lane})
+			d.Booked[name] = lane.Unix()
 			*lane = lane.Add(checkGap)
 		}
 	}
@@ -86,14 +87,20 @@ func (d *agenda) review(page inventory.Page, watches []*state.Row[watch], now ti
 		delete(known, name)
 	}
 	for _, stored := range watches {
-		if w := known[stored.Name]; w != nil && (w.OptedIn || w.Applied || !w.settled()) && page.Covers(w.Drift.Target) {
+		// What is left in known is watched, but not listed on this page.
+		w := known[stored.Name]
+		if w == nil {
+			continue
+		}
+		matters := w.OptedIn || w.Applied || !w.settled()
+		if matters && page.Covers(w.Drift.Target) {
 			consider(w.Drift.Target, unlisted, w)
 		}
 	}
 	return bookings
 }
 
-// strikeOff drops the bookings that have been kept, or lost.
+// strikeOff drops the bookings whose checks have happened, or are so late as to be lost.
 func (d *agenda) strikeOff(known map[string]*watch, now time.Time) {
 	if d.Booked == nil {
 		d.Booked = map[string]int64{}

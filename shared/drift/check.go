@@ -3,6 +3,7 @@ package drift
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -18,19 +19,38 @@ import (
 // reportGone is how long a deleted target stays in the report.
 const reportGone = 7 * 24 * time.Hour
 
+// A CheckRequest asks for a direct read of a target.
+type CheckRequest struct {
+	Target resource.ID `json:"target"`
+	Seen   string      `json:"seen,omitempty"`
+}
+
+// Valid reports whether the request names a target.
+func (c CheckRequest) Valid() bool { return c.Target.Type != "" }
+
+func (m *Monitor) scheduleCheck(ctx context.Context, id resource.ID, seen string, at time.Time) error {
+	if err := CheckMessage.Send(ctx, m.Queue, CheckRequest{Target: id, Seen: seen}, at, 0); err != nil {
+		return fmt.Errorf("schedule a check: %w", err)
+	}
+	return nil
+}
+
 // Check reads a target directly, records its drift, and starts a rollout where
 // the owner's tags ask for one.
 func (m *Monitor) Check(ctx context.Context, c CheckRequest) error {
-	id, now := c.Target, m.Clock.Now()
+	id := c.Target
+	now := m.Clock.Now()
 	if wait, err := m.checkMustWait(ctx, id); err != nil || !wait.IsZero() {
 		return cmp.Or(err, m.putOff(ctx, c, wait))
 	}
-	// From here on, an event may be about something that this read has missed.
+	// The booking is cleared before the read, so that a later event books another check.
 	var before watch
 	err := m.changeWatch(ctx, id, func(w *watch) bool {
 		pending := !w.Due.IsZero()
-		if before = *w; pending {
-			w.Due, w.Again = time.Time{}, true
+		before = *w
+		if pending {
+			w.Due = time.Time{}
+			w.Again = true
 		}
 		return pending
 	})
@@ -45,9 +65,18 @@ func (m *Monitor) Check(ctx context.Context, c CheckRequest) error {
 	if throttled := azure.Throttle(seen.err); throttled != nil {
 		return cmp.Or(m.DB.ShareThrottle(ctx, id, throttled, m.Clock.Now()), m.putOff(ctx, c, now.Add(throttled.RetryAfter)))
 	}
+	return m.recordCheck(ctx, c, t, seen, before, now)
+}
+
+// recordCheck responds to an audit, and saves its findings in the target's watch.
+// before is that watch as it was when the check began, at now.
+func (m *Monitor) recordCheck(ctx context.Context, c CheckRequest, t *state.Row[state.Target], seen auditResult, before watch, now time.Time) error {
+	id := c.Target
 	optedOut := seen.Target.Refusal != nil && seen.Target.Refusal.Code == plan.NotOptedIn
 	deleted := seen.has(plan.TargetDeleted)
-	if deleted && (!before.OptedIn && !before.Applied || !before.Gone.IsZero() && now.Sub(before.Gone) > reportGone) {
+	reported := before.OptedIn || before.Applied
+	longGone := !before.Gone.IsZero() && now.Sub(before.Gone) > reportGone
+	if deleted && (!reported || longGone) {
 		return m.forget(ctx, id)
 	}
 	repair, started, err := m.respond(ctx, t, seen, before)
@@ -58,18 +87,26 @@ func (m *Monitor) Check(ctx context.Context, c CheckRequest) error {
 		zerolog.Ctx(ctx).Warn().Stringer("target", id).Str("event", "drift").Str("kind", string(seen.findings[0].Kind)).Msg(seen.findings[0].Message)
 	}
 	return m.changeWatch(ctx, id, func(w *watch) bool {
-		w.Drift.Findings, w.Drift.Checked, w.Drift.Repair = seen.findings, now, repair
-		w.Seen, w.Again, w.Gone = cmp.Or(c.Seen, w.Seen), seen.Busy != "", time.Time{}
+		w.Drift.Findings = seen.findings
+		w.Drift.Checked = now
+		w.Drift.Repair = repair
+		w.Seen = cmp.Or(c.Seen, w.Seen)
+		w.Again = seen.Busy != ""
+		w.Gone = time.Time{}
 		switch {
 		case optedOut:
-			w.OptedIn, w.Applied, w.Drift.Findings = false, false, nil
+			w.OptedIn = false
+			w.Applied = false
+			w.Drift.Findings = nil
 		case seen.Target.Audit != nil && seen.Target.Audit.Temporary:
 			// It has the original's tags, but is no target: its deletion is expected.
-			w.OptedIn, w.Drift.Findings = false, nil
+			w.OptedIn = false
+			w.Drift.Findings = nil
 		case deleted:
 			w.Gone = cmp.Or(before.Gone, now)
 		case len(seen.findings) == 0 && w.Due.IsZero():
-			w.OptedIn, w.Drift.ChangedBy = true, ""
+			w.OptedIn = true
+			w.Drift.ChangedBy = ""
 		default:
 			w.OptedIn = w.OptedIn || seen.err == nil || c.Seen != ""
 		}
@@ -99,7 +136,7 @@ func (m *Monitor) checkMustWait(ctx context.Context, id resource.ID) (time.Time,
 	if at < 0 {
 		return time.Time{}, nil
 	}
-	if resting := m.Rollouts.Hurry(ctx, l.Value.Queue[at], true); resting {
+	if resting := m.Rollouts.WakeEarly(ctx, l.Value.Queue[at], true); resting {
 		return now.Add(whilePaused), nil
 	}
 	return now.Add(whileRunning), nil
@@ -110,7 +147,7 @@ func (m *Monitor) putOff(ctx context.Context, c CheckRequest, until time.Time) e
 	if until.IsZero() {
 		return nil
 	}
-	// Events may bring a check that is far off forward again.
+	// A check that is far off is left unbooked, so that an event or a sweep can ask for it sooner.
 	now := m.Clock.Now()
 	far := until.Sub(now) > 5*time.Minute
 	return m.bookCheck(ctx, c, func(w *watch) bool {
@@ -119,7 +156,8 @@ func (m *Monitor) putOff(ctx context.Context, c CheckRequest, until time.Time) e
 		case far:
 			w.Due = time.Time{}
 		default:
-			w.Due, w.Unsent = until, true
+			w.Due = until
+			w.Unsent = true
 		}
 		w.Again = true
 		return true

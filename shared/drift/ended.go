@@ -15,47 +15,56 @@ import (
 func (m *Monitor) inherit(ctx context.Context, applied request.Request) error {
 	id := applied.Target
 	err := state.Update(ctx, m.DB.TargetRef(id), func(t *state.Row[state.Target]) (*state.Change, error) {
-		t.Value.ID, t.Value.Applied = id, applied
+		t.Value.ID = id
+		t.Value.Applied = applied
 		return t.Save(), nil
 	})
 	if err != nil {
 		return err
 	}
 	return m.changeWatch(ctx, id, func(w *watch) bool {
-		w.Applied, w.Again = true, true
+		w.Applied = true
+		w.Again = true
 		return true
 	})
 }
 
 // RunEnded brings a target's watch up to date with a run that has ended on it.
-func (m *Monitor) RunEnded(ctx context.Context, s waves.Entry, rec *waves.Rollout) error {
-	state := s.Status.State
-	if state == scheduler.Refused || !s.Status.Released {
+func (m *Monitor) RunEnded(ctx context.Context, entry waves.Entry, rec *waves.Rollout) error {
+	state := entry.Status.State
+	if state == scheduler.Refused || !entry.Status.Released {
 		return nil
 	}
-	asked, done := rec.Request.For(s.Wave, s.Target), state == scheduler.Succeeded || state == scheduler.Partial
+	asked := rec.Request.For(entry.Wave, entry.Target)
+	done := state == scheduler.Succeeded || state == scheduler.Partial
 	if done && asked.RenameTo != "" {
-		if err := m.inherit(ctx, m.Lasting(asked)); err != nil {
+		if err := m.inherit(ctx, m.DesiredState(asked)); err != nil {
 			return err
 		}
 	}
-	if done && (asked.Action == request.Delete || asked.RenameTo != "") || state == scheduler.RolledBack && asked.Action == request.Create {
-		return m.forget(ctx, s.Target)
+	removed := done && (asked.Action == request.Delete || asked.RenameTo != "")
+	createUndone := state == scheduler.RolledBack && asked.Action == request.Create
+	if removed || createUndone {
+		return m.forget(ctx, entry.Target)
 	}
-	return m.changeWatch(ctx, s.Target, func(w *watch) bool {
-		w.Applied, w.Again = true, true
+	return m.changeWatch(ctx, entry.Target, func(w *watch) bool {
+		w.Applied = true
+		w.Again = true
 		if done && rec.Origin == "" {
-			w.Repairs = nil // A person has settled the dispute with the other writer.
+			w.Repairs = nil // A person's rollout resets the limit on repairs.
 		}
 		if state == scheduler.Succeeded && asked.Action != request.Restore {
-			w.Drift.Findings, w.Drift.Checked, w.Drift.ChangedBy, w.Drift.Repair = nil, m.Clock.Now(), "", ""
+			w.Drift.Findings = nil
+			w.Drift.Checked = m.Clock.Now()
+			w.Drift.ChangedBy = ""
+			w.Drift.Repair = ""
 		}
 		return true
 	})
 }
 
-// Lasting returns the part of a request that should go on being true.
-func (m *Monitor) Lasting(r request.Request) request.Request {
+// DesiredState returns the part of a request that should go on being true.
+func (m *Monitor) DesiredState(r request.Request) request.Request {
 	if r.Action == request.Create {
 		r.Set = slices.DeleteFunc(slices.Clone(r.Set), func(s field.Setting) bool {
 			row := m.Kinds.Tables[r.Target.Type].Must(s.Field)
@@ -63,8 +72,11 @@ func (m *Monitor) Lasting(r request.Request) request.Request {
 		})
 	}
 	if r.RenameTo != "" {
-		r.Target.Name, r.RenameTo = r.RenameTo, ""
+		r.Target.Name = r.RenameTo
+		r.RenameTo = ""
 	}
-	r.Action, r.Roll, r.RebalanceZones = request.Update, true, false
+	r.Action = request.Update
+	r.Roll = true
+	r.RebalanceZones = false
 	return r
 }

@@ -43,6 +43,6 @@ type Monitor struct {
 type Rollouts interface {
 	// Start submits a rollout that no person has asked for.
 	Start(ctx context.Context, s service.Submission, from waves.Origin) error
-	// Hurry brings a run's next step forward, and reports whether the run was at rest.
-	Hurry(ctx context.Context, h state.Holder, rouse bool) bool
+	// WakeEarly brings a run's next step forward, and reports whether the run was at rest.
+	WakeEarly(ctx context.Context, h state.Holder, rouse bool) bool
 }

@@ -14,7 +14,7 @@ import (
 // driftNews returns an event if a target has findings that it did not have before.
 func driftNews(before, after watch, now time.Time) []notify.Event {
 	// Anyone on the queue can ask for a check of any name, so only a target that
-	// Azure has shown is spoken of.
+	// Azure has shown to exist is named in a notification.
 	shown := func(w watch) bool {
 		return w.OptedIn && !plan.HasFinding(w.Drift.Findings, plan.Unreadable) && !plan.HasFinding(w.Drift.Findings, plan.TargetDeleted)
 	}
@@ -25,12 +25,13 @@ func driftNews(before, after watch, now time.Time) []notify.Event {
 	data := notify.Data{Target: d.Target.String(), Subject: d.Target.Short(), By: d.ChangedBy}
 	var messages []string
 	for _, f := range d.Findings {
-		// Its wording and its machines change as a drift grows or shrinks.
+		// Wording and machines are not compared, since they change as one drift grows or shrinks.
 		same := func(old plan.Finding) bool {
 			return old.Kind == f.Kind && plan.Digest(old.Changes) == plan.Digest(f.Changes)
 		}
 		if !slices.ContainsFunc(before.Drift.Findings, same) {
-			data.Drift, messages = append(data.Drift, f.Kind), append(messages, f.Message)
+			data.Drift = append(data.Drift, f.Kind)
+			messages = append(messages, f.Message)
 		}
 	}
 	if messages == nil {

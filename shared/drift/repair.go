@@ -26,20 +26,24 @@ const (
 )
 
 // respond starts a followed roll or a repair, and says what it did or why not.
-func (m *Monitor) respond(ctx context.Context, stored *state.Row[state.Target], seen sighting, w watch) (note string, started waves.Origin, err error) {
-	t, audit := &stored.Value, seen.Target.Audit
+func (m *Monitor) respond(ctx context.Context, stored *state.Row[state.Target], seen auditResult, w watch) (note string, started waves.Origin, err error) {
+	t := &stored.Value
+	audit := seen.Target.Audit
 	if seen.err != nil || seen.Target.Refusal != nil {
 		return "", "", nil
 	}
-	id, owner := seen.Target.ID, seen.Target.Owner
+	id := seen.Target.ID
+	owner := seen.Target.Owner
 	outdated := t.Release != "" && t.HashVersion != plan.HashVersion
-	if outdated { // The model is taken for the one that was last rolled.
-		t.Release, t.HashVersion = seen.Release, plan.HashVersion
+	if outdated { // Hashes of two versions cannot be compared, so assume that the model is unchanged.
+		t.Release = seen.Release
+		t.HashVersion = plan.HashVersion
 	}
 	if audit.Baseline != nil || outdated {
-		// A conflict means that a run has ended meanwhile, with a ledger of its own.
-		t.ID, t.Status = id, *cmp.Or(audit.Baseline, &t.Status)
-		if err := m.DB.Save(ctx, state.TargetPart(id), stored.Put()); err != nil {
+		// A conflict means that a run has ended meanwhile, and has saved a newer target status.
+		t.ID = id
+		t.Status = *cmp.Or(audit.Baseline, &t.Status)
+		if err := m.DB.Save(ctx, state.TargetPartition(id), stored.Put()); err != nil {
 			return "", "", state.IgnoreConflict(err)
 		}
 	}
@@ -47,20 +51,23 @@ func (m *Monitor) respond(ctx context.Context, stored *state.Row[state.Target], 
 	if owner.MaxUnavailable != nil && owner.MaxUnavailable.N > 0 {
 		r.Strategy.MaxUnavailable = *owner.MaxUnavailable
 	}
+	failedBefore := t.Release == seen.Release && t.Outcome != scheduler.Succeeded
 	switch {
 	case len(seen.findings) == 0:
 		return "", "", nil
-	case owner.Follows && audit.Lagging && t.Release == seen.Release && t.Outcome != scheduler.Succeeded:
+	case owner.Follows && audit.Lagging && failedBefore:
 		return fmt.Sprintf("rollout %s of this model ended as %s, so it is not followed again", t.Last, t.Outcome), "", nil
 	case owner.Follows && audit.Lagging:
 		started = waves.Followed
 	case !owner.Repairs:
 		return "", "", nil
 	default:
-		if note = m.whyNotRepair(t, seen, w); note != "" {
+		note = m.whyNotRepair(t, seen, w)
+		if note != "" {
 			return note, "", nil
 		}
-		r, started = m.repair(r, t, seen), waves.Repaired
+		r = m.repair(r, t, seen)
+		started = waves.Repaired
 	}
 	// Checks that race choose one name, and so start one rollout.
 	r.Name = fmt.Sprintf("%s-%.40s-%s", started, plainName(id.Name), plan.Digest(fmt.Sprint(id.Key(), " ", t.Ended))[:8])
@@ -71,7 +78,8 @@ func (m *Monitor) respond(ctx context.Context, stored *state.Row[state.Target], 
 	return "started rollout " + r.Name, started, err
 }
 
-func (m *Monitor) whyNotRepair(t *state.Target, seen sighting, w watch) string {
+// whyNotRepair explains why drift that the owner wants repaired is left alone, or returns "".
+func (m *Monitor) whyNotRepair(t *state.Target, seen auditResult, w watch) string {
 	switch failed := slices.IndexFunc(seen.Pins, func(p plan.Pin) bool { return slices.Contains(t.Failed, p) }); {
 	case t.Stuck != "":
 		return "not repaired, since rollout " + t.Stuck + " failed or was cancelled; a rollout that succeeds lets repairs go on"
@@ -89,12 +97,13 @@ func (m *Monitor) whyNotRepair(t *state.Target, seen sighting, w watch) string {
 
 // repair returns the request that mends what was found: the last applied one if
 // the target has left it, and otherwise the bare one.
-func (m *Monitor) repair(bare request.Request, t *state.Target, seen sighting) request.Request {
+func (m *Monitor) repair(bare request.Request, t *state.Target, seen auditResult) request.Request {
 	r := bare
 	if slices.ContainsFunc(seen.findings, func(f plan.Finding) bool { return f.Changes != nil && f.Machines == nil }) {
 		r = t.Applied
 		// The consent to lose data was for what the plan showed then.
-		r.Strategy.Force, r.Strategy.DeleteEmptyDirData = false, false
+		r.Strategy.Force = false
+		r.Strategy.DeleteEmptyDirData = false
 		if stated := r.Strategy.MaxDisruption; stated != nil && *stated == field.Replace {
 			r.Strategy.MaxDisruption = nil
 		}

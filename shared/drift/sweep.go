@@ -76,28 +76,32 @@ func (m *Monitor) SweepPiece(ctx context.Context, p Piece) error {
 		zerolog.Ctx(ctx).Warn().Str("subscription", p.Subscription).Msg("dropped a sweep of a subscription that is not configured")
 		return nil
 	}
-	stored, err := state.Load[sweep](ctx, m.DB, state.EnginePart, sweepRow+p.Subscription)
+	stored, err := state.Load[sweep](ctx, m.DB, state.EnginePartition, sweepRow+p.Subscription)
 	if err != nil {
 		return err
 	}
-	s, now := &stored.Value, m.Clock.Now()
-	switch same, ended := p.Started.Equal(s.Next.Started), s.Due.IsZero(); {
-	case same && p.N == s.Next.N-1:
+	s := &stored.Value
+	now := m.Clock.Now()
+	same := p.Started.Equal(s.Next.Started)
+	ended := s.Due.IsZero()
+	switch {
+	case same && p.N == s.Next.N-1: // A repeat of the last piece, whose messages may not have left.
 		return m.sendSweep(ctx, s)
 	case same && p.N == s.Next.N && !ended:
 		err = m.advanceSweep(ctx, s)
 	case !same && p.N == 0 && ended:
 		*s = sweep{Next: p, Cursor: &inventory.Cursor{}, Agenda: s.Agenda}
 		err = m.advanceSweep(ctx, s)
-	case !same && p.N == 0 && now.Sub(s.Due) > lostAfter:
-		s.Next, s.Due = Piece{Subscription: p.Subscription, Started: p.Started, N: 1}, now
+	case !same && p.N == 0 && now.Sub(s.Due) > lostAfter: // The sweep under way has lost its message, so this one takes it over.
+		s.Next = Piece{Subscription: p.Subscription, Started: p.Started, N: 1}
+		s.Due = now
 	default:
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	if err := m.DB.Save(ctx, state.EnginePart, stored.Put()); err != nil {
+	if err := m.DB.Save(ctx, state.EnginePartition, stored.Put()); err != nil {
 		return state.IgnoreConflict(err) // Another delivery of this piece has done it.
 	}
 	return m.sendSweep(ctx, s)
@@ -106,7 +110,8 @@ func (m *Monitor) SweepPiece(ctx context.Context, p Piece) error {
 // advanceSweep reads a page, and books the checks that it calls for.
 func (m *Monitor) advanceSweep(ctx context.Context, s *sweep) error {
 	s.Next.N++
-	s.Outbox, s.Due = nil, time.Time{}
+	s.Outbox = nil
+	s.Due = time.Time{}
 	if s.Cursor == nil {
 		return nil
 	}
@@ -114,17 +119,20 @@ func (m *Monitor) advanceSweep(ctx context.Context, s *sweep) error {
 	page, err := m.Inventory.Watched(ctx, s.Next.Subscription, *s.Cursor)
 	now := m.Clock.Now()
 	if err != nil {
-		if s.Failures++; s.Failures < pageTries {
+		s.Failures++
+		if s.Failures < pageTries {
 			s.Due = now.Add(pageRetry)
 		}
 		log.Error().Err(err).Bool("given_up", s.Due.IsZero()).Msg("a page of the sweep could not be read")
 		return nil
 	}
-	watches, err := state.LoadSome[watch](ctx, m.DB, state.WatchPart(s.Next.Subscription), state.WatchRows, s.Agenda.needs(page))
+	watches, err := state.LoadSome[watch](ctx, m.DB, state.WatchPartition(s.Next.Subscription), state.WatchRows, s.Agenda.needs(page))
 	if err != nil {
 		return err
 	}
-	s.Cursor, s.Failures, s.Outbox = page.Next, 0, s.Agenda.review(page, watches, now)
+	s.Cursor = page.Next
+	s.Failures = 0
+	s.Outbox = s.Agenda.review(page, watches, now)
 	if s.Cursor != nil || len(s.Outbox) > 0 {
 		// Sweeps that wait for one quota must not all come back together.
 		s.Due = now.Add(page.Wait + scatter(fmt.Sprint(s.Next.Subscription, s.Next.N), page.Wait))

@@ -2,7 +2,6 @@ package drift
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/azroll/azroll/shared/plan"
@@ -47,7 +46,7 @@ func (w watch) settled() bool {
 }
 
 func (m *Monitor) watchRef(id resource.ID) state.Ref[watch] {
-	return state.At[watch](m.DB, state.WatchPart(id.Subscription), state.WatchRow(id))
+	return state.At[watch](m.DB, state.WatchPartition(id.Subscription), state.WatchRow(id))
 }
 
 // changeWatch applies a change to a target's watch, and saves it if change returns true.
@@ -61,7 +60,7 @@ func (m *Monitor) changeWatch(ctx context.Context, id resource.ID, change func(*
 		if !w.Exists() {
 			// Watches are found through the list of subscriptions, so that is written first.
 			listed := state.Write(state.SubscriptionRow+id.Subscription, id.Subscription, store.Any)
-			if err := m.DB.Save(ctx, state.EnginePart, listed); err != nil {
+			if err := m.DB.Save(ctx, state.EnginePartition, listed); err != nil {
 				return nil, err
 			}
 		}
@@ -74,8 +73,8 @@ func (m *Monitor) forget(ctx context.Context, id resource.ID) error {
 	return state.Update(ctx, m.watchRef(id), func(w *state.Row[watch]) (*state.Change, error) { return w.Delete(), nil })
 }
 
-// A Hint is word that something may have happened to a target. It can be late,
-// repeated or wrong, so it only ever leads to a look.
+// A Hint says that something may have happened to a target. It can be late,
+// repeated or wrong, so it only ever leads to a check.
 type Hint struct {
 	Target resource.ID
 	// Wrote is true if the target itself was written or deleted.
@@ -92,7 +91,7 @@ func (m *Monitor) Notice(ctx context.Context, h Hint) error {
 		return err
 	}
 	if queue := l.Value.Queue; len(queue) > 0 {
-		m.Rollouts.Hurry(ctx, queue[0], false)
+		m.Rollouts.WakeEarly(ctx, queue[0], false)
 	}
 	// While a run has the target, a write is most likely its own.
 	othersWrite := h.Wrote && h.By != "" && len(l.Value.Queue) == 0
@@ -101,14 +100,17 @@ func (m *Monitor) Notice(ctx context.Context, h Hint) error {
 		if !h.Wrote && !w.OptedIn && !w.Drift.Checked.IsZero() {
 			return false // Only a write, of its tags, could opt it in.
 		}
-		newWriter := othersWrite && h.Time.After(w.Written) && (h.By != w.Drift.ChangedBy || h.Time.Sub(w.Written) > gatherFor)
+		sameBurst := h.By == w.Drift.ChangedBy && h.Time.Sub(w.Written) <= gatherFor
+		newWriter := othersWrite && h.Time.After(w.Written) && !sameBurst
 		if newWriter {
-			w.Drift.ChangedBy, w.Written = h.By, h.Time
+			w.Drift.ChangedBy = h.By
+			w.Written = h.Time
 		}
 		if !w.Due.IsZero() && now.Sub(w.Due) <= 5*time.Minute {
 			return newWriter
 		}
-		w.Due, w.Unsent = now.Add(gatherFor), true
+		w.Due = now.Add(gatherFor)
+		w.Unsent = true
 		if soonest := w.Drift.Checked.Add(checkEvery); w.Due.Before(soonest) {
 			w.Due = soonest
 		}
@@ -136,20 +138,4 @@ func (m *Monitor) bookCheck(ctx context.Context, c CheckRequest, change func(*wa
 		w.Unsent = false
 		return w.Due.Equal(booked.Due)
 	})
-}
-
-// A CheckRequest asks for a direct read of a target.
-type CheckRequest struct {
-	Target resource.ID `json:"target"`
-	Seen   string      `json:"seen,omitempty"`
-}
-
-// Valid reports whether the request names a target.
-func (c CheckRequest) Valid() bool { return c.Target.Type != "" }
-
-func (m *Monitor) scheduleCheck(ctx context.Context, id resource.ID, seen string, at time.Time) error {
-	if err := CheckMessage.Send(ctx, m.Queue, CheckRequest{Target: id, Seen: seen}, at, 0); err != nil {
-		return fmt.Errorf("schedule a check: %w", err)
-	}
-	return nil
 }

@@ -1,6 +1,11 @@
 // Package engine runs rollouts, one short step at a time: observe, decide, save,
 // act, and schedule the next step. Any step may run twice, late or beside
 // another, so every change to the store is conditional.
+//
+// A message enters in receive.go. A request is stored by submit.go, and an order by
+// steer.go. reconcile.go then starts one run for each target, and keeps the runs and
+// the rollout's record in sync. Each wake-up of a run is handled by step.go, which
+// gets its plan from prepare.go and review.go, and its writes sent by act.go.
 package engine
 
 import (
@@ -92,7 +97,7 @@ func (e *Engine) Drift(ctx context.Context, requests []request.Request) ([]servi
 	return e.drift.Drift(ctx, requests)
 }
 
-// Notice takes word that something may have happened to a target.
+// Notice handles a hint that something may have happened to a target.
 func (e *Engine) Notice(ctx context.Context, h drift.Hint) error { return e.drift.Notice(ctx, h) }
 
 // Sweep starts a sweep for drift, and prunes old rollouts.

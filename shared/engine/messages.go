@@ -26,7 +26,7 @@ func (e *Engine) routes() []control.Route {
 
 const (
 	wakeMessage   control.Type[wakeUp] = "wake"
-	resyncMessage control.Type[resync] = "hear"
+	resyncMessage control.Type[resync] = "hear" // Messages in flight hold this name.
 )
 
 // A resync asks a rollout to sync with all of its runs.
@@ -50,7 +50,7 @@ func (e *Engine) wake(ctx context.Context, r *state.Run) error {
 	if r.Due.IsZero() {
 		return nil
 	}
-	// The time makes a repeat new to the queue.
+	// The serial is the time, so that the queue does not drop a second sending as a duplicate.
 	if err := wakeMessage.Send(ctx, e.queue, wakeUp{Rollout: r.Name, Target: r.Target, N: r.Wake}, r.Due, e.clock.Now().UnixMilli()); err != nil {
 		return fmt.Errorf("schedule the next step: %w", err)
 	}
@@ -60,7 +60,7 @@ func (e *Engine) wake(ctx context.Context, r *state.Run) error {
 // Revive wakes every run whose wake-up is overdue, and so was lost, and does the
 // same for notifications.
 func (e *Engine) Revive(ctx context.Context) error {
-	active, err := state.LoadAll[string](ctx, e.db, state.RolloutsPart, state.ActiveRow)
+	active, err := state.LoadAll[string](ctx, e.db, state.RolloutsPartition, state.ActiveRow)
 	errs := []error{err}
 	for _, name := range active {
 		errs = append(errs, e.ReviveOne(ctx, name.Value))

@@ -37,8 +37,10 @@ func (e *Engine) recordOutcome(t *state.Target, r *state.Run, b waves.Brief) {
 	if asked.Action == request.Restore {
 		return // A restore rolls no release, so the last one stands.
 	}
-	t.Last, t.Outcome = r.Name, r.State
-	t.Release, t.HashVersion = r.Model, plan.HashVersion
+	t.Last = r.Name
+	t.Outcome = r.State
+	t.Release = r.Model
+	t.HashVersion = plan.HashVersion
 	admission.RecordClaim(t, r, b)
 	byPerson := b.Origin == ""
 	switch r.State {
@@ -49,15 +51,19 @@ func (e *Engine) recordOutcome(t *state.Target, r *state.Run, b waves.Brief) {
 		}
 		switch {
 		case asked.Action == request.Delete || asked.RenameTo != "":
-			t.Previous, t.Applied = t.Applied, request.Request{}
+			t.Previous = t.Applied
+			t.Applied = request.Request{}
 		case len(asked.Set) > 0 && byPerson && t.Applied.Name != r.Name:
-			t.Previous, t.Applied = t.Applied, e.drift.Lasting(asked)
+			t.Previous = t.Applied
+			t.Applied = e.drift.DesiredState(asked)
 		}
 	case scheduler.RolledBack:
 		if t.Applied.Name == r.Name {
-			t.Applied, t.Previous = t.Previous, request.Request{}
+			t.Applied = t.Previous
+			t.Previous = request.Request{}
 		}
-		t.Failed, t.Stuck = append(t.Failed, r.Pins...), ""
+		t.Failed = append(t.Failed, r.Pins...)
+		t.Stuck = ""
 		if b.Origin == waves.Repaired && len(r.Pins) == 0 {
 			t.Stuck = r.Name
 		}

@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// queuedLook is how often a queued run checks the lock, should the run ahead
+	// lockPoll is how often a queued run checks the lock, should the run ahead
 	// of it fail to wake it.
-	queuedLook = 5 * time.Minute
-	// busyLook is how often to look at a target that someone else is changing.
-	busyLook = 20 * time.Second
-	// noteLook is how often to look at one that has another rollout's undo note.
-	noteLook = time.Minute
+	lockPoll = 5 * time.Minute
+	// busyPoll is how often to poll a target that someone else is changing.
+	busyPoll = 20 * time.Second
+	// undoNotePoll is how often to poll one that has another rollout's undo note.
+	undoNotePoll = time.Minute
 )
 
 // prepare reports whether the run has its turn, holds its target and has a plan.
@@ -35,7 +35,7 @@ func (e *Engine) prepare(ctx context.Context, r *state.Run) (bool, error) {
 		return false, err
 	}
 	if l.Value.Position(r) > 0 && !r.Baking() {
-		r.Queue(l.Value.Queue[0].Name, now.Add(queuedLook), now)
+		r.Queue(l.Value.Queue[0].Name, now.Add(lockPoll), now)
 		return false, nil
 	}
 	if r.Plan != nil {
@@ -49,48 +49,62 @@ func (e *Engine) prepare(ctx context.Context, r *state.Run) (bool, error) {
 	if !ok {
 		return false, err
 	}
-	noted, err := e.admission.HeldByNote(ctx, b.Request.For(b.Entry.Wave, r.Target), result.Note)
+	asked := b.Request.For(b.Entry.Wave, r.Target)
+	noted, err := e.admission.HeldByNote(ctx, asked, result.Note)
 	if err != nil {
 		return false, err
 	}
 	r.Action = b.Request.Action // A format 1 run that had not planned yet has none.
+	r.Amending = false
+	r.ReleaseID = waves.ReleaseID(asked, result.Pins)
+	return takePlan(r, result, noted, b.Expect, now), nil
+}
+
+// takePlan makes a run wait, or begin, or end as refused, and reports whether it has
+// begun. noted is why an undo note holds it up, and expect the submitter's digest.
+func takePlan(r *state.Run, result plan.Result, noted *plan.Reason, expect string, now time.Time) bool {
 	planned := &result.Target
-	r.Amending, r.ReleaseID = false, waves.ReleaseID(b.Request.For(b.Entry.Wave, r.Target), result.Pins)
+	unreachable := planned.Refusal != nil && planned.Refusal.Code == plan.ClusterUnreachable
+	reachedBefore := r.Preview != nil && r.Preview.Refusal == nil
 	switch {
-	case planned.Refusal != nil && planned.Refusal.Code == plan.ClusterUnreachable && r.Preview != nil && r.Preview.Refusal == nil:
-		r.Wait(planned.Refusal, now.Add(busyLook), now) // It was reached before the rollout began.
-		return false, nil
+	case unreachable && reachedBefore:
+		r.Wait(planned.Refusal, now.Add(busyPoll), now)
+		return false
 	case planned.Refusal != nil && len(r.Amended) > 0:
-		r.Hold, r.Amending = planned.Refusal, true // Another amendment may mend it.
+		// Pause instead of ending, since another amendment may mend the plan.
+		r.Hold = planned.Refusal
+		r.Amending = true
 		r.Wait(r.Hold, time.Time{}, now)
-		return false, nil
+		return false
 	case planned.Refusal != nil:
 	case r.Released && noted != nil:
 		r.HeldByNote = true
-		r.Wait(noted, now.Add(noteLook), now)
-		return false, nil
-	case r.HeldByNote: // It must hold the target before it plans for good.
+		r.Wait(noted, now.Add(undoNotePoll), now)
+		return false
+	case r.HeldByNote: // The note has gone. The run rejoins the target's queue, and plans again there.
 		r.HeldByNote = false
 		r.Release(now)
-		return false, nil
+		return false
 	case r.Released && result.Busy != "":
-		r.Wait(plan.Because(plan.TargetBusy, "%s", result.Busy), now.Add(busyLook), now)
-		return false, nil
-	case b.Expect != "" && !asReviewed(r, planned, b.Expect):
+		r.Wait(plan.Because(plan.TargetBusy, "%s", result.Busy), now.Add(busyPoll), now)
+		return false
+	case expect != "" && !asReviewed(r, planned, expect):
 		if r.Preview != nil {
-			b.Expect = r.Preview.Digest
+			expect = r.Preview.Digest
 		}
-		planned.Refuse(plan.PlanChanged, "the plan's digest is now %s, not %s; review the new plan", planned.Digest, b.Expect)
+		planned.Refuse(plan.PlanChanged, "the plan's digest is now %s, not %s; review the new plan", planned.Digest, expect)
 	case !r.Released, planned.Approval && planned.Digest != r.Seen.Approved:
 		if r.Seen.Approved != "" && planned.Digest != r.Seen.Approved {
 			r.Note(now, "the plan is now %s, so the approval of %s has lapsed", planned.Digest, r.Seen.Approved)
 		}
-		r.Released, r.Preview, r.Reviewed = false, planned, planned.Content
+		r.Released = false
+		r.Preview = planned
+		r.Reviewed = planned.Content
 		r.AwaitTurn(now)
-		return false, nil
+		return false
 	}
 	begin(r, result, now)
-	return !r.State.Ended(), nil
+	return !r.State.Ended()
 }
 
 // asReviewed reports whether a plan is still the one that the submitter expects.
@@ -108,11 +122,17 @@ func asReviewed(r *state.Run, planned *plan.Target, expect string) bool {
 // begin gives the run the plan that it carries out, unless that is refused.
 func begin(r *state.Run, result plan.Result, now time.Time) {
 	t := &result.Target
-	r.Pins, r.Model, r.Preview = result.Pins, result.Release, nil
+	r.Pins = result.Pins
+	r.Model = result.Release
+	r.Preview = nil
 	if t.Refusal == nil {
 		t.Irreversible = slices.Compact(slices.Concat(r.Lasting, t.Irreversible))
-		r.Before, r.Reviewed, r.Fixed, r.Cleared = nil, t.Content, result.Fixed, scheduler.Forward
-		r.Reach, r.Secretive = max(r.Reach, t.Rolled()), r.Secretive || result.Secretive
+		r.Before = nil
+		r.Reviewed = t.Content
+		r.Fixed = result.Fixed
+		r.Cleared = scheduler.Forward
+		r.Reach = max(r.Reach, t.Rolled())
+		r.Secretive = r.Secretive || result.Secretive
 	}
 	r.Begin(result, now)
 }
@@ -127,11 +147,12 @@ func (e *Engine) planRun(ctx context.Context, b waves.Brief, r *state.Run) (plan
 	in := plan.Input{Follows: b.Origin == waves.Followed, TargetStatus: t.Value.Status, Earlier: r.Earlier}
 	in.Pins, _ = admission.MergePins(b.Pins, r.Pins)
 	if r.Writes > 0 { // A run that plans again after writing knows more than the target's row.
-		in.TargetStatus, in.Pins = r.TargetStatus, b.Pins
+		in.TargetStatus = r.TargetStatus
+		in.Pins = b.Pins
 	}
 	result, err := e.admission.Request(ctx, b, r, &t.Value, in)
 	if err != nil {
-		return plan.Result{}, false, e.unseen(ctx, r, err, nil)
+		return plan.Result{}, false, e.readFailed(ctx, r, err, nil)
 	}
 	merged, disagree := admission.MergePins(b.Pins, result.Pins)
 	if b.Alone || !disagree && len(merged) == len(b.Pins) {

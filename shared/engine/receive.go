@@ -50,7 +50,7 @@ func (e *Engine) resend(ctx context.Context, m queue.Message, failed admission.P
 		return e.refuseMessage(ctx, queue.Message{ID: id, Body: m.Body}, plan.Because(plan.AzureUnavailable, "%v", failed))
 	}
 	if len(id)+tries > longestID {
-		m.ID = plan.Digest(id) // The same that MessageName makes of so long an ID.
+		m.ID = plan.Digest(id) // MessageName shortens so long an ID in the same way.
 	}
 	return e.queue.Send(ctx, queue.Message{ID: m.ID + mark, Body: m.Body, At: e.clock.Now().Add(max(failed.Wait, time.Minute))})
 }
@@ -77,7 +77,9 @@ func (e *Engine) refuseMessage(ctx context.Context, m queue.Message, reason *pla
 			}
 			event := scheduler.Event{Kind: scheduler.EventState, Message: "refused: " + reason.Message, By: waves.QueueSender}
 			if rec.Exists() && rec.Value.Summary.State != scheduler.Refused {
-				event.Kind, event.Message = scheduler.EventNote, fmt.Sprintf("another message with this name was refused; see %s", MessageName(m.ID))
+				// The name is taken, so its rollout only gets a pointer to the other name.
+				event.Kind = scheduler.EventNote
+				event.Message = fmt.Sprintf("another message with this name was refused; see %s", MessageName(m.ID))
 				if err := e.rolloutChange(ctx, rec, []scheduler.Event{event}).Commit(ctx); err != nil {
 					return err
 				}

@@ -16,18 +16,18 @@ import (
 	"github.com/azroll/azroll/shared/waves"
 )
 
-// A rousing says which of a rollout's runs to hear from and send a wake-up,
-// beside those that have something to catch up with.
-type rousing int
+// A wakePolicy says which of a rollout's runs get their wake-up sent again. A run
+// that is behind its spec gets a new one under any policy.
+type wakePolicy int
 
 const (
-	wakeNone rousing = iota
+	wakeNone wakePolicy = iota
 	wakeOverdue
 	wakeAll
 )
 
 // wakes reports whether a run whose next step is at due gets its wake-up again.
-func (p rousing) wakes(due, now time.Time) bool {
+func (p wakePolicy) wakes(due, now time.Time) bool {
 	overdue := now.Sub(due) > control.OverdueAfter
 	wanted := p == wakeAll || p == wakeOverdue && overdue
 	return wanted && !due.IsZero()
@@ -37,7 +37,7 @@ func (p rousing) wakes(due, now time.Time) bool {
 // record, until no run is behind. A spec is saved before its run sees it, and
 // reconciling again is always safe, which mends a crash between the two. from
 // names a run whose status has changed.
-func (e *Engine) reconcile(ctx context.Context, name string, policy rousing, from ...resource.ID) error {
+func (e *Engine) reconcile(ctx context.Context, name string, policy wakePolicy, from ...resource.ID) error {
 	for again := true; again; policy = wakeNone {
 		err := state.Update(ctx, e.db.RolloutRef(name), func(rec *state.Row[waves.Rollout]) (*state.Change, error) {
 			r := &rec.Value
@@ -66,52 +66,54 @@ func (e *Engine) reconcile(ctx context.Context, name string, policy rousing, fro
 
 // syncRuns syncs each run that is behind its spec, has news or may need waking, and
 // copies its status into the record.
-func (e *Engine) syncRuns(ctx context.Context, rec *waves.Rollout, policy rousing, from []resource.ID) error {
+func (e *Engine) syncRuns(ctx context.Context, rec *waves.Rollout, policy wakePolicy, from []resource.ID) error {
 	starts, err := e.db.ShareLoad(ctx, rec)
 	if err != nil {
 		return err
 	}
 	for i := range rec.Entries {
-		s := &rec.Entries[i]
-		parked := s.Waiting() && s.Status.Resting
-		mayNeedWaking := policy != wakeNone && !s.Status.State.Ended() && !parked
-		if s.Behind() || slices.Contains(from, s.Target) || mayNeedWaking {
-			r, err := e.syncRun(ctx, rec, s, policy, starts)
+		entry := &rec.Entries[i]
+		parked := entry.Waiting() && entry.Status.Resting
+		mayNeedWaking := policy != wakeNone && !entry.Status.State.Ended() && !parked
+		if entry.Behind() || slices.Contains(from, entry.Target) || mayNeedWaking {
+			r, err := e.syncRun(ctx, rec, entry, policy, starts)
 			if err != nil {
 				return err
 			}
-			s.Status = r.Status()
+			entry.Status = r.Status()
 		}
 	}
 	return nil
 }
 
 // syncRun starts a rollout's run on one target, or brings it up to date with its spec.
-func (e *Engine) syncRun(ctx context.Context, rec *waves.Rollout, s *waves.Entry, policy rousing, starts *state.Starts) (*state.Run, error) {
-	stored, err := e.db.Run(ctx, rec.Summary.Name, s.Target)
+func (e *Engine) syncRun(ctx context.Context, rec *waves.Rollout, entry *waves.Entry, policy wakePolicy, starts *state.Starts) (*state.Run, error) {
+	stored, err := e.db.Run(ctx, rec.Summary.Name, entry.Target)
 	if err != nil {
 		return nil, err
 	}
-	r, now := &stored.Value, e.clock.Now()
+	r := &stored.Value
+	now := e.clock.Now()
 	switch {
-	case r.Attempt > rec.Attempt, r.Attempt == rec.Attempt && r.Seen.NewerThan(s.Spec):
+	case r.Attempt > rec.Attempt, r.Attempt == rec.Attempt && r.Seen.NewerThan(entry.Spec):
 		return nil, store.ErrConflict // The record has changed since it was read.
 	case r.Attempt < rec.Attempt:
-		*r = e.newRun(rec, s, r)
+		*r = e.newRun(rec, entry, r)
 		r.Release(starts.Next(r.Target, now))
-	case r.Seen != s.Spec:
+	case r.Seen != entry.Spec:
 	case policy.wakes(r.Due, now):
 		return r, e.wake(ctx, r)
 	default:
 		return r, nil
 	}
-	if s.Spec.Turn > r.Seen.Turn && !r.State.Ended() {
-		r.Released, r.Seat = true, rec.Seat(s, now)
+	if entry.Spec.Turn > r.Seen.Turn && !r.State.Ended() {
+		r.Released = true
+		r.Seat = rec.Seat(entry, now)
 		if r.Due.IsZero() {
 			r.Release(starts.Next(r.Target, now))
 		}
 	}
-	applySpec(r, s.Spec, rec.Orders, now)
+	applySpec(r, entry.Spec, rec.Orders, now)
 	r.Wake++
 	change, err := e.runChange(ctx, stored, true)
 	if err != nil {
@@ -146,25 +148,31 @@ func applySpec(r *state.Run, spec waves.Spec, orders []scheduler.Order, now time
 
 // newRun starts an attempt. It keeps the counters of the one before, so that no
 // late wake-up or receipt is taken for its own.
-func (e *Engine) newRun(rec *waves.Rollout, s *waves.Entry, before *state.Run) state.Run {
-	asked := rec.Request.For(s.Wave, s.Target)
+func (e *Engine) newRun(rec *waves.Rollout, entry *waves.Entry, before *state.Run) state.Run {
+	asked := rec.Request.For(entry.Wave, entry.Target)
 	r := state.Run{
-		Run:  scheduler.New(s.Target, asked.Strategy, e.clock.Now()),
-		Name: rec.Summary.Name, Attempt: rec.Attempt, Seat: rec.Seat(s, e.clock.Now()), Wake: before.Wake, Logged: before.Logged,
+		Run:  scheduler.New(entry.Target, asked.Strategy, e.clock.Now()),
+		Name: rec.Summary.Name, Attempt: rec.Attempt, Seat: rec.Seat(entry, e.clock.Now()), Wake: before.Wake, Logged: before.Logged,
 		HasSecrets: len(asked.InlineSecrets(e.kinds.Tables)) > 0,
 	}
 	r.Action = asked.Action
-	r.Bake.For = time.Duration(rec.Request.AsWaves()[s.Wave].Bake)
-	r.LastOp, r.Pace, r.Serial = before.LastOp, before.Pace, before.Serial
+	r.Bake.For = time.Duration(rec.Request.AsWaves()[entry.Wave].Bake)
+	r.LastOp = before.LastOp
+	r.Pace = before.Pace
+	r.Serial = before.Serial
 	if before.Writes > 0 {
-		r.Pins, r.Earlier = before.Pins, before.DriverState
+		r.Pins = before.Pins
+		r.Earlier = before.DriverState
 	} else if before.Earlier != nil {
-		r.Pins, r.Earlier = before.Pins, before.Earlier
+		r.Pins = before.Pins
+		r.Earlier = before.Earlier
 	}
-	if r.Follows = r.Earlier != nil; r.Follows {
+	r.Follows = r.Earlier != nil
+	if r.Follows {
 		earlier := before.Run
 		r.Before = cmp.Or(before.Before, &earlier)
-		r.Reach, r.Secretive = before.Reach, before.Secretive
+		r.Reach = before.Reach
+		r.Secretive = before.Secretive
 		r.Bake.Passed = r.Before.Bake.Passed
 		if r.Before.Plan != nil && r.Before.State != scheduler.RolledBack {
 			r.Lasting = r.Before.Plan.Irreversible
@@ -179,7 +187,8 @@ func obey(r *state.Run, order scheduler.Order, now time.Time) {
 		r.Reinstate()
 		r.Reopen()
 	}
-	if r.Obey(order, now); r.Amending || r.Direction == scheduler.Stop {
+	r.Obey(order, now)
+	if r.Amending || r.Direction == scheduler.Stop {
 		r.Proposed = nil
 	}
 }
@@ -198,14 +207,14 @@ func (e *Engine) summarize(ctx context.Context, rec *state.Row[waves.Rollout]) (
 	}
 	var writes []store.Write
 	if ended {
-		for _, s := range r.Entries {
-			if err := e.drift.RunEnded(ctx, s, r); err != nil {
+		for _, entry := range r.Entries {
+			if err := e.drift.RunEnded(ctx, entry, r); err != nil {
 				return nil, err
 			}
 		}
 		r.Summary.Ended = e.clock.Now()
 		for _, prefix := range []string{state.ActiveRow, state.SecretsRow, state.SpecRow} {
-			spent, err := state.Load[json.RawMessage](ctx, e.db, state.RolloutsPart, prefix+before.Name)
+			spent, err := state.Load[json.RawMessage](ctx, e.db, state.RolloutsPartition, prefix+before.Name)
 			if err != nil {
 				return nil, err
 			}
@@ -222,14 +231,14 @@ func (e *Engine) summarize(ctx context.Context, rec *state.Row[waves.Rollout]) (
 	return e.rolloutChange(ctx, rec, events, writes...), nil
 }
 
-// applyReleaseHealth passes on to a run what its rollout has learnt from other targets.
-func applyReleaseHealth(r *state.Run, want waves.Spec, now time.Time) {
-	r.Watch.Elsewhere = want.Since
-	if want.Failures > r.Seen.Failures && want.FailedOn != "" && r.Seen.Turn > 0 {
-		r.Condemn(want.FailedOn, now)
+// applyReleaseHealth tells a run how its release has done on the rollout's other targets.
+func applyReleaseHealth(r *state.Run, spec waves.Spec, now time.Time) {
+	r.Watch.Elsewhere = spec.Since
+	if spec.Failures > r.Seen.Failures && spec.FailedOn != "" && r.Seen.Turn > 0 {
+		r.Condemn(spec.FailedOn, now)
 	}
-	if want.Unproven != r.Seen.Unproven && !r.State.Ended() {
-		r.Hold = plan.Because(plan.Unproven, "no machine in %s is healthy on the release, so it proves nothing; resume to go on all the same", want.Unproven)
+	if spec.Unproven != r.Seen.Unproven && !r.State.Ended() {
+		r.Hold = plan.Because(plan.Unproven, "no machine in %s is healthy on the release, so it proves nothing; resume to go on all the same", spec.Unproven)
 		r.Wait(r.Hold, time.Time{}, now)
 	}
 }

@@ -19,11 +19,12 @@ func (e *Engine) reviewAmendment(ctx context.Context, r *state.Run) (bool, error
 	if !ok {
 		return false, err
 	}
-	t, now := &result.Target, e.clock.Now()
+	t := &result.Target
+	now := e.clock.Now()
 	r.Amending = false
 	switch {
 	case t.Refusal != nil:
-		r.Amended = nil // The plan holds those that were admitted.
+		r.Amended = nil // Earlier amendments are already in the plan.
 		dropped := plan.Because(t.Refusal.Code, "the amendment was dropped, since %s", t.Refusal.Message)
 		r.Note(now, "%s", dropped.Message)
 		if r.Direction == scheduler.Forward {
@@ -71,7 +72,8 @@ func (e *Engine) reviewRollback(ctx context.Context, r *state.Run) (bool, error)
 		r.Await(scheduler.Waiting, scheduler.WindowOpens(opens), now)
 		r.Release(opens)
 	default:
-		r.Cleared, r.Plan.Ceiling = scheduler.Back, t.Owner.MaxUnavailable
+		r.Cleared = scheduler.Back
+		r.Plan.Ceiling = t.Owner.MaxUnavailable
 		return true, nil
 	}
 	return false, nil
@@ -125,7 +127,7 @@ func (e *Engine) propose(ctx context.Context, r *state.Run, admit revision) (pla
 	}
 	result, err := admit(ctx, b, r, &t.Value)
 	if err != nil {
-		return plan.Result{}, false, e.unseen(ctx, r, err, nil)
+		return plan.Result{}, false, e.readFailed(ctx, r, err, nil)
 	}
 	return result, true, nil
 }

@@ -41,15 +41,15 @@ func (e *Engine) runChange(ctx context.Context, stored *state.Row[state.Run], re
 	return stored.Save(writes...).Then(func() error {
 		logEvents(ctx, r.Name, events)
 		if next != nil {
-			e.Hurry(ctx, *next, false)
+			e.WakeEarly(ctx, *next, false)
 		}
 		return nil
 	}), nil
 }
 
-// Hurry brings a run's next step forward, and reports whether the run had none
+// WakeEarly brings a run's next step forward, and reports whether the run had none
 // scheduled. A failure is only logged, since the step comes in the end all the same.
-func (e *Engine) Hurry(ctx context.Context, h state.Holder, rouse bool) (resting bool) {
+func (e *Engine) WakeEarly(ctx context.Context, h state.Holder, rouse bool) (resting bool) {
 	err := state.Update(ctx, e.db.RunRef(h.Name, h.Target), func(stored *state.Row[state.Run]) (*state.Change, error) {
 		r := &stored.Value
 		resting = r.Due.IsZero()

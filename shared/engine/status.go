@@ -26,13 +26,13 @@ func (e *Engine) Status(ctx context.Context, name string) (service.Rollout, erro
 	rec := &stored.Value
 	now := e.clock.Now()
 	runs := make([]*state.Run, len(rec.Entries))
-	for n, s := range rec.Entries {
-		run, err := e.db.Run(ctx, name, s.Target)
+	for n, entry := range rec.Entries {
+		run, err := e.db.Run(ctx, name, entry.Target)
 		if err != nil {
 			return service.Rollout{}, err
 		}
 		if run.Value.Attempt != rec.Attempt { // Show it as it will be once it is started.
-			run.Value = e.newRun(rec, &s, &run.Value)
+			run.Value = e.newRun(rec, &entry, &run.Value)
 		}
 		runs[n] = &run.Value
 	}

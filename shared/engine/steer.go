@@ -68,7 +68,8 @@ func (e *Engine) beginRetry(ctx context.Context, rec *waves.Rollout, s service.S
 		return nil, err
 	}
 	rec.Attempt++
-	rec.Expect, rec.RetriedBy = "", s.By
+	rec.Expect = ""
+	rec.RetriedBy = s.By
 	rec.Begin(rec.Entries)
 	return secrets, nil
 }
@@ -92,18 +93,20 @@ func (e *Engine) addOrder(ctx context.Context, rec *waves.Rollout, order schedul
 func (e *Engine) checkOrder(ctx context.Context, rec *waves.Rollout, order scheduler.Order) error {
 	refusal := plan.Because(plan.WrongState, "its message was not a valid request")
 	var runs []*state.Run
-	for n, s := range rec.Entries {
-		stored, err := e.db.Run(ctx, rec.Summary.Name, s.Target)
+	for n, entry := range rec.Entries {
+		stored, err := e.db.Run(ctx, rec.Summary.Name, entry.Target)
 		if err != nil {
 			return err
 		}
 		r := &stored.Value
-		if runs = append(runs, r); order.Verb == scheduler.Rollback {
+		runs = append(runs, r)
+		if order.Verb == scheduler.Rollback {
 			r.Reinstate()
 		}
 		why := r.Check(order)
 		if why == nil && order.Verb == scheduler.Rollback {
-			if why, err = e.admission.CheckRollback(ctx, rec, r); err != nil {
+			why, err = e.admission.CheckRollback(ctx, rec, r)
+			if err != nil {
 				return err
 			}
 		}
@@ -111,8 +114,8 @@ func (e *Engine) checkOrder(ctx context.Context, rec *waves.Rollout, order sched
 		case why == nil:
 			refusal = nil
 		case order.Verb == scheduler.Rollback && why.Code != plan.WrongState:
-			s.Status.Reason = *why
-			placed := rec.Placed(s)
+			entry.Status.Reason = *why
+			placed := rec.ReasonOf(entry)
 			return rec.Cannot(order.Verb, &placed)
 		case n == 0 || refusal != nil && why.Code != plan.WrongState:
 			refusal = why
@@ -124,32 +127,34 @@ func (e *Engine) checkOrder(ctx context.Context, rec *waves.Rollout, order sched
 		}
 	}
 	// Between two targets of a rollback no run is unfinished, but the rollout is.
-	if refusal == nil || refusal.Code == plan.WrongState && order.Verb != scheduler.Rollback && !rec.Summary.State.Ended() {
+	rolloutCanObey := order.Verb != scheduler.Rollback && !rec.Summary.State.Ended()
+	if refusal == nil || refusal.Code == plan.WrongState && rolloutCanObey {
 		return nil
 	}
 	return rec.Cannot(order.Verb, refusal)
 }
 
-// skipOn says on which targets to skip machines, since many have an instance 1:
-// where one of them has failed, or else on those that are rolling, or else baking.
+// skipOn picks the targets to which --skip applies, since machine IDs repeat across
+// targets. It prefers those where a named machine has failed, then those that are
+// rolling, then those that are baking.
 func (e *Engine) skipOn(ctx context.Context, rec *waves.Rollout, order scheduler.Order) ([]resource.ID, error) {
 	var failed, rolling, baking []resource.ID
-	for _, s := range rec.Entries {
-		if len(order.Skip) == 0 || s.Over() || s.Waiting() {
+	for _, entry := range rec.Entries {
+		if len(order.Skip) == 0 || entry.Over() || entry.Waiting() {
 			continue
 		}
-		stored, err := e.db.Run(ctx, rec.Summary.Name, s.Target)
+		stored, err := e.db.Run(ctx, rec.Summary.Name, entry.Target)
 		if err != nil {
 			return nil, err
 		}
 		switch r := &stored.Value; {
 		case r.Check(order) != nil:
 		case r.FailedOn(order.Skip):
-			failed = append(failed, s.Target)
+			failed = append(failed, entry.Target)
 		case r.Baking():
-			baking = append(baking, s.Target)
+			baking = append(baking, entry.Target)
 		default:
-			rolling = append(rolling, s.Target)
+			rolling = append(rolling, entry.Target)
 		}
 	}
 	for _, ids := range [][]resource.ID{failed, rolling} {
@@ -177,6 +182,7 @@ func (e *Engine) secretsAgain(ctx context.Context, rec *waves.Rollout, s service
 	return secrets, err
 }
 
+// describe writes an order as it would be typed, for the history.
 func describe(o scheduler.Order) string {
 	words := []string{string(o.Verb)}
 	for _, id := range o.Skip {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/azroll/azroll/shared/azure"
@@ -13,9 +12,6 @@ import (
 	"github.com/azroll/azroll/shared/state"
 	"github.com/azroll/azroll/shared/waves"
 )
-
-// sendTimeout bounds one write in real time.
-const sendTimeout = 25 * time.Second
 
 // step runs one step of a run: observe, decide, save, act, and schedule the next.
 func (e *Engine) step(ctx context.Context, w wakeUp) error {
@@ -30,7 +26,8 @@ func (e *Engine) step(ctx context.Context, w wakeUp) error {
 		}
 		r = &stored.Value
 		before = r.Status()
-		wasInLine, wasBaking := r.InLine(), !before.Bake.IsZero()
+		wasInLine := r.InLine()
+		wasBaking := !before.Bake.IsZero()
 		secrets, err = e.secrets(ctx, r)
 		if err != nil {
 			return nil, err
@@ -51,7 +48,7 @@ func (e *Engine) step(ctx context.Context, w wakeUp) error {
 	if err := e.wake(ctx, r); err != nil {
 		return err
 	}
-	return e.tell(ctx, r, before)
+	return e.reportStatus(ctx, r, before)
 }
 
 // decide observes the target and moves the run on, in memory. Trouble with
@@ -79,7 +76,9 @@ func (e *Engine) decide(ctx context.Context, r *state.Run, secrets field.Secrets
 		return nil, nil
 	}
 	if r.Amending && !r.Begun() && r.Hold == nil {
-		r.Plan, r.Stages = nil, nil
+		// Nothing has been done yet, so the amendment gets a fresh plan.
+		r.Plan = nil
+		r.Stages = nil
 	}
 	if r.Current() == nil { // A run in mid-stage holds the lock and has its plan.
 		if ready, err := e.prepare(ctx, r); !ready {
@@ -95,7 +94,7 @@ func (e *Engine) decide(ctx context.Context, r *state.Run, secrets field.Secrets
 		err = e.listen(ctx, k.Azure(), r, &work)
 	}
 	if err != nil {
-		return nil, e.unseen(ctx, r, err, secrets)
+		return nil, e.readFailed(ctx, r, err, secrets)
 	}
 	return r.Decide(work, e.clock.Now()), nil
 }
@@ -121,8 +120,8 @@ func (e *Engine) observe(ctx context.Context, k kind.Kind, r *state.Run, secrets
 	return work, err
 }
 
-// unseen makes a run wait after a read that failed, which shows nothing of the target.
-func (e *Engine) unseen(ctx context.Context, r *state.Run, cause error, secrets field.Secrets) error {
+// readFailed makes a run wait and try again, since a failed read says nothing of its target.
+func (e *Engine) readFailed(ctx context.Context, r *state.Run, cause error, secrets field.Secrets) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -135,64 +134,4 @@ func (e *Engine) unseen(ctx context.Context, r *state.Run, cause error, secrets 
 	r.Logger(ctx).Warn().Msg(reason.Message)
 	r.Wait(reason, now.Add(r.Backoff(now)), now)
 	return nil
-}
-
-// act sends saved intents one at a time, and saves what came of them.
-func (e *Engine) act(ctx context.Context, r *state.Run, sends []*scheduler.Operation, secrets field.Secrets) error {
-	if len(sends) == 0 {
-		return nil
-	}
-	// Once a write has left, its receipt is worth saving even after Ctrl-C.
-	ctx = context.WithoutCancel(ctx)
-	k := e.kinds.ByType[r.Target.Type]
-	scrub := scrubber{azure: k.Azure(), run: r, secrets: secrets}
-	receipts := make([]scheduler.Receipt, len(sends))
-	var throttled *azure.Error
-	for i, op := range sends {
-		receipts[i] = scheduler.Receipt{Status: scheduler.Deferred}
-		if throttled != nil || e.clock.Now().After(op.SendBy()) {
-			continue
-		}
-		sendCtx, cancel := context.WithTimeout(ctx, sendTimeout)
-		receipt, err := k.Send(sendCtx, &r.Run, op, secrets)
-		cancel()
-		if err != nil {
-			receipt, throttled = azure.Declined(err), azure.Throttle(err)
-			receipt.Error = scrub.failure(ctx, err)
-			r.Logger(ctx).Warn().Str("error", receipt.Error).Msgf("%s was not accepted", op.Action)
-		} else {
-			receipt.Error = scrub.message(ctx, receipt.Error)
-		}
-		receipts[i] = receipt
-	}
-	// A lost receipt costs a write's proof, and a lost throttle only one more call.
-	if err := e.saveReceipts(ctx, r, sends, receipts, throttled); err != nil || throttled == nil {
-		return err
-	}
-	return e.db.ShareThrottle(ctx, r.Target, throttled, e.clock.Now())
-}
-
-// saveReceipts records Azure's answers in the stored run. Unless another step has
-// run meanwhile, r takes the state and the time of the next step that result.
-func (e *Engine) saveReceipts(ctx context.Context, r *state.Run, sends []*scheduler.Operation, receipts []scheduler.Receipt, throttled *azure.Error) error {
-	load := func(ctx context.Context) (*state.Row[state.Run], error) {
-		stored, err := e.db.Run(ctx, r.Name, r.Target)
-		if err != nil {
-			return nil, fmt.Errorf("record the receipts: %w", err)
-		}
-		return stored, nil
-	}
-	return state.Update(ctx, load, func(stored *state.Row[state.Run]) (*state.Change, error) {
-		now := e.clock.Now()
-		for i, op := range sends {
-			stored.Value.Record(op.ID, receipts[i], now)
-		}
-		if throttled != nil && !stored.Value.Due.IsZero() {
-			stored.Value.Throttled(now.Add(throttled.RetryAfter), now)
-		}
-		if stored.Value.Wake == r.Wake {
-			r.Due, r.State, r.Reason = stored.Value.Due, stored.Value.State, stored.Value.Reason
-		}
-		return e.runChange(ctx, stored, false)
-	})
 }

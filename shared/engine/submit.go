@@ -78,9 +78,9 @@ func (e *Engine) checkRepeat(ctx context.Context, rec *waves.Rollout, r request.
 
 // checkReadable fails if a target's state is damaged or from a newer azroll. A
 // rollout that was saved first would start by itself once that is mended.
-func (e *Engine) checkReadable(ctx context.Context, slots []waves.Entry) error {
-	for _, s := range slots {
-		if _, err := e.db.Lock(ctx, s.Target); err != nil {
+func (e *Engine) checkReadable(ctx context.Context, entries []waves.Entry) error {
+	for _, entry := range entries {
+		if _, err := e.db.Lock(ctx, entry.Target); err != nil {
 			return err
 		}
 	}
@@ -90,11 +90,14 @@ func (e *Engine) checkReadable(ctx context.Context, slots []waves.Entry) error {
 // sameContent ignores the letter case of the targets, as Azure does.
 func sameContent(a, b request.Request) bool {
 	fold := func(id resource.ID) resource.ID {
-		id.Group, id.Cluster, id.Name = strings.ToLower(id.Group), strings.ToLower(id.Cluster), strings.ToLower(id.Name)
+		id.Group = strings.ToLower(id.Group)
+		id.Cluster = strings.ToLower(id.Cluster)
+		id.Name = strings.ToLower(id.Name)
 		return id
 	}
 	digest := func(r request.Request) string {
-		r.Target, r.Waves = fold(r.Target), slices.Clone(r.Waves)
+		r.Target = fold(r.Target)
+		r.Waves = slices.Clone(r.Waves)
 		for n, wave := range r.Waves {
 			r.Waves[n].Targets = nil
 			for _, id := range wave.Targets {
@@ -110,7 +113,8 @@ func sameContent(a, b request.Request) bool {
 func (e *Engine) activate(ctx context.Context, rec *state.Row[waves.Rollout], secrets field.Secrets, event scheduler.Event) *state.Change {
 	summary := &rec.Value.Summary
 	if summary.State == "" || summary.State.Ended() {
-		summary.State, summary.Reason = scheduler.Queued, plan.Reason{Code: plan.Starting, Message: "about to start"}
+		summary.State = scheduler.Queued
+		summary.Reason = plan.Reason{Code: plan.Starting, Message: "about to start"}
 		summary.Ended = time.Time{}
 	}
 	rec.Value.Advance()

@@ -1,5 +1,5 @@
 // Package notify tells webhooks what has happened, as CloudEvents or as messages
-// for Slack and Teams. It makes single attempts; the engine keeps and retries them.
+// for Slack and Teams. Its [Outbox] keeps each event until it is delivered.
 package notify
 
 import (

@@ -116,7 +116,8 @@ func asTeams(e Event) teamsMessage {
 		if run.Text == "" {
 			continue
 		}
-		run.Type, run.Text = "TextRun", cardEscaper.Replace(clip(run.Text, mostText))
+		run.Type = "TextRun"
+		run.Text = cardEscaper.Replace(clip(run.Text, mostText))
 		content.Body = append(content.Body, cardBlock{Type: "RichTextBlock", Inlines: []textRun{run}})
 	}
 	return teamsMessage{Type: "message", Attachments: []teamsAttachment{{ContentType: "application/vnd.microsoft.card.adaptive", Content: content}}}

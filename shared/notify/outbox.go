@@ -99,7 +99,8 @@ func (o *Outbox) Post(ctx context.Context, d Dispatch) error {
 	if err != nil || !stored.Exists() || stored.Value.Due.After(o.Clock.Now().Add(clockSlack)) {
 		return err
 	}
-	n, now := &stored.Value, o.Clock.Now()
+	n := &stored.Value
+	now := o.Clock.Now()
 	log := zerolog.Ctx(ctx).With().Str("event", "notification").Str("id", n.Event.ID).Str("kind", string(n.Event.Kind)).
 		Str("rollout", n.Event.Data.Rollout).Int("webhook", n.Webhook+1).Logger()
 	deadline := n.Event.Time.Add(giveUpAfter)
@@ -108,7 +109,8 @@ func (o *Outbox) Post(ctx context.Context, d Dispatch) error {
 		return state.IgnoreConflict(o.DB.Save(ctx, d.Partition, stored.Remove()...))
 	}
 	// Booking the next attempt first keeps a repeated message from posting too.
-	n.Due, n.Tries = now.Add(min(firstRetry<<min(n.Tries, 10), slowestRetry)), n.Tries+1
+	n.Due = now.Add(min(firstRetry<<min(n.Tries, 10), slowestRetry))
+	n.Tries = n.Tries + 1
 	if err := o.DB.Save(ctx, d.Partition, stored.Put()); err != nil {
 		return state.IgnoreConflict(err)
 	}
@@ -141,10 +143,11 @@ func (o *Outbox) Revive(ctx context.Context) error {
 	if len(o.Webhooks) == 0 {
 		return nil
 	}
-	subscriptions, err := state.LoadAll[string](ctx, o.DB, state.EnginePart, state.SubscriptionRow)
-	errs, partitions := []error{err}, []string{state.RolloutsPart}
+	subscriptions, err := state.LoadAll[string](ctx, o.DB, state.EnginePartition, state.SubscriptionRow)
+	errs := []error{err}
+	partitions := []string{state.RolloutsPartition}
 	for _, s := range subscriptions {
-		partitions = append(partitions, state.WatchPart(s.Value))
+		partitions = append(partitions, state.WatchPartition(s.Value))
 	}
 	for _, partition := range partitions {
 		notices, err := state.LoadAll[notice](ctx, o.DB, partition, noticeRow)

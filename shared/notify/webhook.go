@@ -27,8 +27,8 @@ const (
 const (
 	// mostWebhooks keeps an event's deliveries within one commit.
 	mostWebhooks = 10
-	// patience bounds how long a slow webhook occupies a worker.
-	patience = 10 * time.Second
+	// postTimeout bounds how long a slow webhook occupies a worker.
+	postTimeout = 10 * time.Second
 )
 
 var (
@@ -77,17 +77,17 @@ func (w Webhook) Post(ctx context.Context, e Event) (wait time.Duration, err err
 	if err != nil {
 		return 0, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, postTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url(), bytes.NewReader(body))
 	if err != nil {
-		return 0, discreet(err)
+		return 0, withoutURL(err)
 	}
 	req.Header.Set("Content-Type", contentType+"; charset=utf-8")
 	req.Header.Set("User-Agent", "azroll")
 	resp, err := client.Do(req)
 	if err != nil {
-		return 0, discreet(err)
+		return 0, withoutURL(err)
 	}
 	_ = resp.Body.Close() // It goes unread, since it may repeat the URL.
 	if resp.StatusCode/100 == 2 {
@@ -110,8 +110,8 @@ func (w Webhook) encode(e Event) (body []byte, contentType string, err error) {
 	return body, contentType, err
 }
 
-// discreet says why a call failed in words of its own: net/http's hold the URL.
-func discreet(err error) error {
+// withoutURL says why a call failed in fixed words, since net/http's errors quote the URL.
+func withoutURL(err error) error {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return errors.New("it did not answer in time")

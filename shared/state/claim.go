@@ -23,7 +23,8 @@ func AskedSubjects(asked request.Request, pins []plan.Pin) []string {
 	return subjects
 }
 
-// PinnedSubjects has the image if machines are brought to a version that no field names.
+// PinnedSubjects returns the image as a subject if a pin brings machines to a version
+// of it, which changes them although the request sets no field.
 func PinnedSubjects(pins []plan.Pin) []string {
 	if slices.ContainsFunc(pins, func(p plan.Pin) bool { return p.Image != "" }) {
 		return []string{field.ImageSubject}

@@ -17,8 +17,8 @@ import (
 //	watch:SUB    watch:HASH     notice:ID:N
 //	engine       key            throttle:SUB   subscription:SUB   sweep:SUB
 const (
-	RolloutsPart = "rollouts"
-	EnginePart   = "engine"
+	RolloutsPartition = "rollouts"
+	EnginePartition   = "engine"
 
 	RolloutRow  = "rollout:"
 	SummaryRow  = "summary:"
@@ -28,11 +28,14 @@ const (
 	throttleRow = "throttle:"
 	lockRow     = "lock"
 	KeyRow      = "key"
+
+	SubscriptionRow = "subscription:"
+	WatchRows       = "watch:"
 )
 
-// TargetPart is shared by the pools of a cluster, and so is their lock: two
-// drains at once could evict pods onto each other's nodes.
-func TargetPart(id resource.ID) string {
+// TargetPartition returns a target's partition. The pools of a cluster share one, and so
+// one lock: two drains at once could evict pods onto each other's nodes.
+func TargetPartition(id resource.ID) string {
 	scope := id.Key()
 	if id.Cluster != "" {
 		scope = strings.ToLower(id.ClusterPath())
@@ -55,15 +58,13 @@ func runRow(name string, id resource.ID) string { return "run:" + name + ":" + m
 // eventRows is the prefix of a rollout's own history, or of one of its runs'.
 func eventRows(name string, id resource.ID) string { return "event:" + name + ":" + member(id) + ":" }
 
+// EventRow names the nth row of a rollout's own history, if id is zero, or of a run's.
 func EventRow(name string, id resource.ID, n int) string {
 	return fmt.Sprintf("%s%08d", eventRows(name, id), n)
 }
 
-const (
-	SubscriptionRow = "subscription:"
-	WatchRows       = "watch:"
-)
+// WatchPartition returns the partition of a subscription's drift watches.
+func WatchPartition(subscription string) string { return "watch:" + subscription }
 
-func WatchPart(subscription string) string { return "watch:" + subscription }
-
+// WatchRow names the row of a target's drift watch.
 func WatchRow(id resource.ID) string { return WatchRows + plan.Digest(id.Key()) }

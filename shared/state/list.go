@@ -11,7 +11,7 @@ import (
 
 // Summaries lists every rollout, the newest first.
 func (db DB) Summaries(ctx context.Context) ([]service.Summary, error) {
-	rows, err := LoadAll[service.Summary](ctx, db, RolloutsPart, SummaryRow)
+	rows, err := LoadAll[service.Summary](ctx, db, RolloutsPartition, SummaryRow)
 	if err != nil {
 		return nil, err
 	}
@@ -32,9 +32,9 @@ func (db DB) History(ctx context.Context, name string) ([]scheduler.Event, error
 	var history []scheduler.Event
 	// The zero ID stands for the rollout itself.
 	for _, id := range append([]resource.ID{{}}, rec.Value.Targets()...) {
-		partition := RolloutsPart
+		partition := RolloutsPartition
 		if id.Type != "" {
-			partition = TargetPart(id)
+			partition = TargetPartition(id)
 		}
 		rows, err := LoadAll[[]scheduler.Event](ctx, db, partition, eventRows(name, id))
 		if err != nil {

@@ -12,16 +12,19 @@ type Lock struct {
 	Queue []Holder `json:"queue,omitempty"`
 }
 
+// A Holder is a run in a [Lock]'s queue.
 type Holder struct {
 	Name   string      `json:"name"`
 	Target resource.ID `json:"target"`
 	Baking bool        `json:"baking,omitempty"`
 }
 
+// Lock reads the lock of a target's partition.
 func (db DB) Lock(ctx context.Context, id resource.ID) (*Row[Lock], error) {
-	return Load[Lock](ctx, db, TargetPart(id), lockRow)
+	return Load[Lock](ctx, db, TargetPartition(id), lockRow)
 }
 
+// Position returns a run's index in the queue, or -1.
 func (l *Lock) Position(r *Run) int {
 	return slices.IndexFunc(l.Queue, func(h Holder) bool { return h.Name == r.Name && h.Target.Key() == r.Target.Key() })
 }
@@ -34,7 +37,8 @@ func (l *Lock) Place(r *Run) *Holder {
 		had = l.Queue[0]
 	}
 	own := Holder{Name: r.Name, Target: r.Target, Baking: r.Baking()}
-	switch at, wanted := l.Position(r), r.InLine(); {
+	at := l.Position(r)
+	switch wanted := r.InLine(); {
 	case wanted && at < 0:
 		l.Queue = append(l.Queue, own)
 	case wanted:

@@ -28,19 +28,21 @@ func migrate[T any](record *T) {
 }
 
 func (r *Run) migrate() {
-	r.Secretive = true // Format 1 does not say.
+	r.Secretive = true // Format 1 does not say, so assume that it has secrets.
 	r.DriverState = withHashVersion(r.DriverState)
 	r.Action = storedAction(r.DriverState)
 	if r.Before != nil {
 		r.Before.Action = storedAction(r.Before.DriverState)
 	}
 	if r.Before != nil && r.Before.Plan != nil {
-		r.Reach, r.Before.DriverState = r.Before.Plan.Action, withHashVersion(r.Before.DriverState)
+		r.Reach = r.Before.Plan.Action
+		r.Before.DriverState = withHashVersion(r.Before.DriverState)
 	}
 	for _, stage := range r.Stages {
 		for _, p := range stage.Units {
 			if stage.Machines && p.Phase == scheduler.Done && p.Was != scheduler.WasStopped {
-				p.Gated, p.Served = true, p.Ended.Add(-time.Duration(r.Strategy.MinHealthyTime))
+				p.Gated = true
+				p.Served = p.Ended.Add(-time.Duration(r.Strategy.MinHealthyTime))
 			}
 		}
 	}
@@ -49,19 +51,21 @@ func (r *Run) migrate() {
 		r.Amending = len(r.Amended) > 0
 		return
 	}
-	r.Reach, r.Cleared = max(r.Reach, r.Plan.Action), scheduler.Forward
+	r.Reach = max(r.Reach, r.Plan.Action)
+	r.Cleared = scheduler.Forward
 	if r.Direction == scheduler.Back {
 		r.Cleared = scheduler.Back
 	}
-	r.Plan.Strategy, r.Plan.Running = r.Strategy, len(r.Plan.Machines)
+	r.Plan.Strategy = r.Strategy
+	r.Plan.Running = len(r.Plan.Machines)
 }
 
-// withHashVersion marks the hashes in a kind's memo as those of the first version.
-func withHashVersion(memo json.RawMessage) json.RawMessage {
-	if memo == nil {
+// withHashVersion marks the hashes in a kind's driver state as those of the first version.
+func withHashVersion(driverState json.RawMessage) json.RawMessage {
+	if driverState == nil {
 		return nil
 	}
-	return field.Put(memo, "hash_version", []byte("1"))
+	return field.Put(driverState, "hash_version", []byte("1"))
 }
 
 // storedAction returns the action of a format 1 run that creates or deletes a scale

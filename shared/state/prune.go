@@ -14,10 +14,10 @@ import (
 
 // Prune forgets rollouts that ended before the cutoff, a bounded number at a
 // time. What a target's row holds, such as its last applied request and the
-// reimages that it owes, is not theirs and stays.
+// reimages that are pending, belongs to no rollout and stays.
 func (db DB) Prune(ctx context.Context, cutoff time.Time) error {
 	const most = 200
-	summaries, err := LoadAll[service.Summary](ctx, db, RolloutsPart, SummaryRow)
+	summaries, err := LoadAll[service.Summary](ctx, db, RolloutsPartition, SummaryRow)
 	errs := []error{err}
 	for _, s := range summaries {
 		if s.Value.State.Ended() && s.Value.Ended.Before(cutoff) && len(errs) <= most {
@@ -27,30 +27,30 @@ func (db DB) Prune(ctx context.Context, cutoff time.Time) error {
 	return errors.Join(errs...)
 }
 
-// db.prune marks the record first, so that no order revives half a rollout, and
+// prune marks the record first, so that no order revives half a rollout, and
 // removes it last, so that a crash leaves something to finish from.
 func (db DB) prune(ctx context.Context, summary *Row[service.Summary], cutoff time.Time) error {
 	name := summary.Value.Name
-	rec, err := Load[waves.Rollout](ctx, db, RolloutsPart, RolloutRow+name)
+	rec, err := Load[waves.Rollout](ctx, db, RolloutsPartition, RolloutRow+name)
 	if err != nil || !rec.Value.Summary.State.Ended() || !rec.Value.Summary.Ended.Before(cutoff) {
 		return err
 	}
 	if !rec.Value.Pruned {
 		rec.Value.Pruned = true
-		if err := db.Save(ctx, RolloutsPart, rec.Put()); err != nil {
+		if err := db.Save(ctx, RolloutsPartition, rec.Put()); err != nil {
 			return err
 		}
 		return db.prune(ctx, summary, cutoff)
 	}
 	for _, id := range slices.Concat(rec.Value.Targets(), rec.Value.Former) {
-		if err := errors.Join(db.removeAll(ctx, TargetPart(id), eventRows(name, id)), db.removeAll(ctx, TargetPart(id), runRow(name, id))); err != nil {
+		if err := errors.Join(db.removeAll(ctx, TargetPartition(id), eventRows(name, id)), db.removeAll(ctx, TargetPartition(id), runRow(name, id))); err != nil {
 			return err
 		}
 	}
-	if err := db.removeAll(ctx, RolloutsPart, eventRows(name, resource.ID{})); err != nil {
+	if err := db.removeAll(ctx, RolloutsPartition, eventRows(name, resource.ID{})); err != nil {
 		return err
 	}
-	return db.Save(ctx, RolloutsPart, append(rec.Remove(), summary.Remove()...)...)
+	return db.Save(ctx, RolloutsPartition, append(rec.Remove(), summary.Remove()...)...)
 }
 
 func (db DB) removeAll(ctx context.Context, partition, prefix string) error {

@@ -13,7 +13,7 @@ import (
 
 // RolloutRef refers to a rollout's record, whether or not it exists.
 func (db DB) RolloutRef(name string) Ref[waves.Rollout] {
-	return At[waves.Rollout](db, RolloutsPart, RolloutRow+name)
+	return At[waves.Rollout](db, RolloutsPartition, RolloutRow+name)
 }
 
 // ExistingRollout refers to a rollout's record in the manner of [DB.Rollout].
@@ -32,7 +32,8 @@ func (db DB) Rollout(ctx context.Context, name string) (*Row[waves.Rollout], err
 	return nil, fmt.Errorf("%w: %q", service.ErrNotFound, name)
 }
 
-// CopySpec goes into each commit that may change the terms. The copy lists no targets.
+// CopySpec returns the write that refreshes a large rollout's copy of its spec, which
+// lists no targets. It belongs in each commit that may change the spec.
 func CopySpec(r *waves.Rollout) []store.Write {
 	if !r.Large() || r.Summary.State.Ended() {
 		return nil
@@ -45,9 +46,11 @@ func CopySpec(r *waves.Rollout) []store.Write {
 	return []store.Write{Write(SpecRow+r.Summary.Name, t, store.Any)}
 }
 
+// Brief reads what a run needs of its rollout: from the copy of the spec if the
+// rollout is large, and otherwise from its record.
 func (db DB) Brief(ctx context.Context, r *Run) (waves.Brief, error) {
 	if r.Seat.Of > 0 {
-		if t, err := Load[waves.RolloutSpec](ctx, db, RolloutsPart, SpecRow+r.Name); err != nil {
+		if t, err := Load[waves.RolloutSpec](ctx, db, RolloutsPartition, SpecRow+r.Name); err != nil {
 			return waves.Brief{}, err
 		} else if t.Exists() {
 			return waves.Brief{RolloutSpec: t.Value, Entry: waves.Entry{Target: r.Target, Wave: r.Seat.Wave}}, nil

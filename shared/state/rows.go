@@ -14,7 +14,7 @@ import (
 	"github.com/azroll/azroll/shared/state/store"
 )
 
-// format is the version of everything that the engine stores.
+// format is the version of everything that azroll stores.
 const format = 2
 
 // A DB is a store that holds azroll's records.
@@ -52,7 +52,7 @@ func LoadAll[T any](ctx context.Context, db DB, partition, prefix string) ([]*Ro
 	return LoadSome[T](ctx, db, partition, prefix, func(store.Record) bool { return true })
 }
 
-// LoadSome is [loadAll] for the rows that are wanted. The others are not decoded.
+// LoadSome is [LoadAll] for the rows that are wanted. The others are not decoded.
 func LoadSome[T any](ctx context.Context, db DB, partition, prefix string, wanted func(store.Record) bool) ([]*Row[T], error) {
 	stored, err := db.List(ctx, partition, prefix)
 	if err != nil {
@@ -84,12 +84,13 @@ func decode[T any](db DB, partition string, stored store.Record) (*Row[T], error
 	return r, nil
 }
 
+// Exists reports whether the row was in the store when it was read.
 func (r *Row[T]) Exists() bool { return r.version != store.Absent }
 
-// Put writes the row, provided that nobody else has since it was read.
+// Put returns the write that stores the row, provided that nobody else has since it was read.
 func (r *Row[T]) Put() store.Write { return Write(r.Name, r.Value, r.version) }
 
-// Remove deletes the row, on the same condition, if it exists.
+// Remove returns the write that deletes the row on the same condition, or none if it does not exist.
 func (r *Row[T]) Remove() []store.Write {
 	if !r.Exists() {
 		return nil
@@ -97,10 +98,12 @@ func (r *Row[T]) Remove() []store.Write {
 	return []store.Write{{Row: r.Name, If: r.version, Delete: true}}
 }
 
+// Write returns the write that stores a value, provided that its row is at the version.
 func Write[T any](name string, value T, version store.Version) store.Write {
 	return store.Write{Row: name, Value: codec.Encode(envelope[T]{Format: format, Value: &value}), If: version}
 }
 
+// Save commits writes to one partition, all or none, in a single attempt.
 func (db DB) Save(ctx context.Context, partition string, writes ...store.Write) error {
 	if err := db.Commit(ctx, partition, writes...); err != nil {
 		return fmt.Errorf("save state: %w", err)

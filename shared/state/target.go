@@ -36,7 +36,7 @@ type Target struct {
 
 // TargetRef refers to what is remembered of a target.
 func (db DB) TargetRef(id resource.ID) Ref[Target] {
-	return At[Target](db, TargetPart(id), targetRow(id))
+	return At[Target](db, TargetPartition(id), targetRow(id))
 }
 
 // Target reads what is remembered of a target.

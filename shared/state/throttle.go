@@ -22,7 +22,7 @@ type Throttle struct {
 }
 
 func (db DB) throttleRef(subscription string) Ref[Throttle] {
-	return At[Throttle](db, EnginePart, throttleRow+subscription)
+	return At[Throttle](db, EnginePartition, throttleRow+subscription)
 }
 
 // Throttle reads what a subscription's runs share of its rate limits.
@@ -36,6 +36,7 @@ func StillThrottled(until, now time.Time) bool {
 	return now.Before(until) && until.Sub(now) <= 2*scheduler.LongestWait
 }
 
+// Sharers counts the subscription's runs that are at work on one type of target.
 func (t Throttle) Sharers(of resource.Type) int {
 	total := 0
 	for _, n := range t.Runs[of] {
@@ -44,24 +45,26 @@ func (t Throttle) Sharers(of resource.Type) int {
 	return total
 }
 
-func keyOf(id resource.ID) waves.LoadKey {
+func loadKey(id resource.ID) waves.LoadKey {
 	return waves.LoadKey(id.Subscription + " " + string(id.Type))
 }
 
 // ShareLoad tells each subscription how many of the rollout's runs are calling
 // Azure there, so that every run can keep to its part of the limits.
 func (db DB) ShareLoad(ctx context.Context, rec *waves.Rollout) (*Starts, error) {
-	counts, s := map[waves.LoadKey]int{}, &Starts{ahead: map[waves.LoadKey]int{}}
-	for _, slot := range rec.Entries {
-		if slot.Behind() || !slot.Status.Resting {
-			counts[keyOf(slot.Target)]++
+	counts := map[waves.LoadKey]int{}
+	s := &Starts{ahead: map[waves.LoadKey]int{}}
+	for _, entry := range rec.Entries {
+		if entry.Behind() || !entry.Status.Resting {
+			counts[loadKey(entry.Target)]++
 		}
 	}
 	all := maps.Clone(counts)
 	maps.Copy(all, rec.Load)
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		// A count may stay a little high, to spare a write at each run's end.
-		now, was := counts[key], rec.Load[key]
+		now := counts[key]
+		was := rec.Load[key]
 		if now <= was && 4*now > 3*was {
 			counts[key] = was
 			continue
@@ -88,7 +91,8 @@ func (t *Throttle) set(of resource.Type, name string, count int) (others int) {
 		t.Runs[of] = map[string]int{}
 	}
 	delete(t.Runs[of], name)
-	if others = t.Sharers(of); count > 0 {
+	others = t.Sharers(of)
+	if count > 0 {
 		t.Runs[of][name] = count
 	}
 	return others
@@ -98,13 +102,16 @@ func (t *Throttle) set(of resource.Type, name string, count int) (others int) {
 // before it knows of any limit.
 type Starts struct{ ahead map[waves.LoadKey]int }
 
+// Next returns when the next run on a target of this subscription and type may start.
 func (s *Starts) Next(id resource.ID, now time.Time) time.Time {
-	atOnce, gap := 50, 700*time.Millisecond
+	atOnce := 50
+	gap := 700 * time.Millisecond
 	if id.Cluster != "" { // AKS allows a subscription a sixth of Compute's reads.
-		atOnce, gap = 8, 5*time.Second
+		atOnce = 8
+		gap = 5 * time.Second
 	}
-	s.ahead[keyOf(id)]++
-	return now.Add(time.Duration(max(0, s.ahead[keyOf(id)]-atOnce)) * gap)
+	s.ahead[loadKey(id)]++
+	return now.Add(time.Duration(max(0, s.ahead[loadKey(id)]-atOnce)) * gap)
 }
 
 // ShareThrottle tells the subscription's other runs of a limit that they share.

@@ -17,6 +17,7 @@ func (r *Rollout) lastOf(verbs ...scheduler.Verb) int {
 	return -1
 }
 
+// latest reports whether an order with the verb has come, and none with the others since.
 func (r *Rollout) latest(verb scheduler.Verb, others ...scheduler.Verb) bool {
 	i := r.lastOf(append(others, verb)...)
 	return i >= 0 && r.Orders[i].Verb == verb
@@ -28,84 +29,110 @@ func (r *Rollout) paused() bool {
 	return r.latest(scheduler.Pause, scheduler.Resume, scheduler.Rollback, scheduler.Cancel)
 }
 
-// Advance decides which runs go on, from what they have reported.
+// Advance updates each entry's spec from the statuses and the orders: which runs get
+// their turn, which must stop, and which roll back next.
 func (r *Rollout) Advance() {
 	for i := range r.Entries {
-		if s := &r.Entries[i]; !s.Status.State.Ended() && !r.owesRollback(s) {
-			s.Spec.Orders = len(r.Orders)
+		if e := &r.Entries[i]; !e.Status.State.Ended() && !r.owesRollback(e) {
+			e.Spec.Orders = len(r.Orders)
 		}
 	}
-	halted := r.paused() ||
-		slices.ContainsFunc(r.Entries, func(s Entry) bool { return s.Status.State == scheduler.Paused && !r.owesRollback(&s) })
-	planned := !slices.ContainsFunc(r.Entries, func(s Entry) bool { return s.Waiting() && s.Status.Digest == "" })
-	begun := slices.ContainsFunc(r.Entries, func(s Entry) bool { return s.Spec.Turn > 0 })
-	if planned && !begun && r.Expect != "" && !r.Matched && !slices.ContainsFunc(r.Entries, Entry.broke) {
-		digest := r.Digest(-1)
-		if r.Matched = digest == r.Expect; !r.Matched {
-			r.Refusal = plan.Because(plan.PlanChanged, "the plan's digest is now %s, not %s; review the new plan", digest, r.Expect)
-		}
+	runPaused := func(e Entry) bool { return e.Status.State == scheduler.Paused && !r.owesRollback(&e) }
+	halted := r.paused() || slices.ContainsFunc(r.Entries, runPaused)
+	planned := !slices.ContainsFunc(r.Entries, Entry.unplanned)
+	broken := slices.ContainsFunc(r.Entries, Entry.broke)
+	if planned && !broken {
+		r.checkExpected()
 	}
 	switch {
 	case r.rollingBack():
 		if !halted {
 			r.goBack()
 		}
-	case r.Refusal != nil || slices.ContainsFunc(r.Entries, Entry.broke):
+	case r.Refusal != nil || broken:
 		for i := range r.Entries {
-			if s := &r.Entries[i]; !s.Status.State.Ended() {
-				s.Spec.Stop = true
+			if e := &r.Entries[i]; !e.Status.State.Ended() {
+				e.Spec.Stop = true
 			}
 		}
 	case planned && !halted && r.lastOf(scheduler.Cancel) < 0:
-		if wave := r.wave(); wave >= 0 && !r.holdUnproven(wave) && !r.awaitsApproval(wave) && !r.pausing(wave) {
-			r.release(wave, r.inWave(wave), (*Entry).Waiting, func(s *Entry) { s.Spec.Turn++ })
-		}
+		r.goForward()
 	}
-	r.shareFates()
+	r.shareReleaseHealth()
 }
 
-// pausing reports whether a run of the wave has yet to hear that it must pause.
+// checkExpected refuses a rollout that has not begun if its plans are not those
+// that the submitter reviewed.
+func (r *Rollout) checkExpected() {
+	if r.Expect == "" || r.Matched || slices.ContainsFunc(r.Entries, Entry.hadTurn) {
+		return
+	}
+	digest := r.Digest(-1)
+	r.Matched = digest == r.Expect
+	if !r.Matched {
+		r.Refusal = plan.Because(plan.PlanChanged, "the plan's digest is now %s, not %s; review the new plan", digest, r.Expect)
+	}
+}
+
+// goForward gives turns in the current wave, unless something holds the wave back.
+func (r *Rollout) goForward() {
+	wave := r.currentWave()
+	if wave < 0 {
+		return
+	}
+	held := r.holdUnproven(wave)
+	if held || r.awaitsApproval(wave) || r.pausing(wave) {
+		return
+	}
+	r.release(wave, r.inWave(wave), (*Entry).Waiting, func(e *Entry) { e.Spec.Turn++ })
+}
+
+// pausing reports whether a run of the wave has yet to see that it must pause.
 func (r *Rollout) pausing(wave int) bool {
-	return slices.ContainsFunc(r.inWave(wave), func(s *Entry) bool { return s.Spec.Unproven != s.Status.Seen.Unproven })
+	return slices.ContainsFunc(r.inWave(wave), func(e *Entry) bool { return e.Spec.Unproven != e.Status.Seen.Unproven })
 }
 
 // owesRollback reports whether a run has something to undo, and waits its turn
 // to be told so. One that is at work is told at once.
-func (r *Rollout) owesRollback(s *Entry) bool {
-	return r.rollingBack() && !s.working() && s.Kept() && s.Spec.Orders <= r.lastOf(scheduler.Rollback)
+func (r *Rollout) owesRollback(e *Entry) bool {
+	if !r.rollingBack() {
+		return false
+	}
+	told := e.Spec.Orders > r.lastOf(scheduler.Rollback)
+	return e.Kept() && !e.working() && !told
 }
 
 // goBack undoes the waves in reverse.
 func (r *Rollout) goBack() {
 	for wave := len(r.Request.AsWaves()) - 1; wave >= 0; wave-- {
-		slots := r.inWave(wave)
-		if slices.ContainsFunc(slots, func(s *Entry) bool { return !s.Over() || r.owesRollback(s) }) {
-			slices.Reverse(slots)
-			r.release(wave, slots, r.owesRollback, func(s *Entry) { s.Spec.Orders = len(r.Orders) })
+		entries := r.inWave(wave)
+		if slices.ContainsFunc(entries, func(e *Entry) bool { return !e.Over() || r.owesRollback(e) }) {
+			slices.Reverse(entries)
+			r.release(wave, entries, r.owesRollback, func(e *Entry) { e.Spec.Orders = len(r.Orders) })
 			return
 		}
 	}
 }
 
-// release lets due runs go, as far as the wave's max_parallel allows.
-func (r *Rollout) release(wave int, slots []*Entry, due func(*Entry) bool, let func(*Entry)) {
+// release calls let for the entries that are due, as far as the wave's max_parallel allows.
+func (r *Rollout) release(wave int, entries []*Entry, due func(*Entry) bool, let func(*Entry)) {
 	room := r.Request.AsWaves()[wave].MaxParallel
-	for _, s := range slots {
-		if s.working() {
+	for _, e := range entries {
+		if e.working() {
 			room--
 		}
 	}
-	for _, s := range slots {
-		if room > 0 && due(s) {
-			let(s)
+	for _, e := range entries {
+		if room > 0 && due(e) {
+			let(e)
 			room--
 		}
 	}
 }
 
-// wave returns the first wave that is not through, or -1.
-func (r *Rollout) wave() int {
-	if i := slices.IndexFunc(r.Entries, func(s Entry) bool { return !s.Over() }); i >= 0 {
+// currentWave returns the first wave that has an unfinished run, or -1.
+func (r *Rollout) currentWave() int {
+	if i := slices.IndexFunc(r.Entries, func(e Entry) bool { return !e.Over() }); i >= 0 {
 		return r.Entries[i].Wave
 	}
 	return -1
@@ -119,12 +146,15 @@ func (r *Rollout) awaitsApproval(wave int) bool {
 
 // Approvable returns the wave that waits for an approval now, or -1.
 func (r *Rollout) Approvable() int {
-	if at := slices.IndexFunc(r.Entries, func(s Entry) bool { return s.Status.Revised && s.unapproved() }); at >= 0 {
+	if at := slices.IndexFunc(r.Entries, func(e Entry) bool { return e.Status.Revised && e.unapproved() }); at >= 0 {
 		return r.Entries[at].Wave
 	}
-	wave := r.wave()
-	if wave < 0 || r.Refusal != nil || r.lastOf(scheduler.Rollback, scheduler.Cancel) >= 0 || !r.awaitsApproval(wave) ||
-		slices.ContainsFunc(r.Entries, func(s Entry) bool { return s.broke() || s.Waiting() && s.Status.Digest == "" }) {
+	wave := r.currentWave()
+	if wave < 0 || !r.awaitsApproval(wave) {
+		return -1
+	}
+	calledOff := r.Refusal != nil || r.lastOf(scheduler.Rollback, scheduler.Cancel) >= 0
+	if calledOff || slices.ContainsFunc(r.Entries, Entry.broke) || slices.ContainsFunc(r.Entries, Entry.unplanned) {
 		return -1
 	}
 	return wave
@@ -133,9 +163,9 @@ func (r *Rollout) Approvable() int {
 // Digest identifies the plans of one wave, or with -1 of all.
 func (r *Rollout) Digest(wave int) string {
 	var digests []string
-	for _, s := range r.Entries {
-		if wave < 0 || s.Wave == wave {
-			digests = append(digests, s.Status.Digest)
+	for _, e := range r.Entries {
+		if wave < 0 || e.Wave == wave {
+			digests = append(digests, e.Status.Digest)
 		}
 	}
 	return plan.Combine(digests)

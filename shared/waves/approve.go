@@ -10,7 +10,7 @@ import (
 	"github.com/azroll/azroll/shared/service"
 )
 
-// A Approval is who released a wave, and for which plan.
+// An Approval is who released a wave, and for which plan.
 type Approval struct {
 	Wave int `json:"wave"`
 	service.Approval
@@ -29,9 +29,9 @@ func (r *Rollout) Approve(s service.Steering, deployed bool, now time.Time) *pla
 	case s.Digest != r.Digest(wave):
 		return plan.Because(plan.PlanChanged, "the plan of %s has the digest %s, not %q; review it, and approve that", r.WaveName(wave), r.Digest(wave), s.Digest)
 	}
-	for _, slot := range r.inWave(wave) {
-		if slot.Waiting() || slot.Status.Revised {
-			slot.Spec.Approved = slot.Status.Digest
+	for _, entry := range r.inWave(wave) {
+		if entry.Waiting() || entry.Status.Revised {
+			entry.Spec.Approved = entry.Status.Digest
 		}
 	}
 	r.Approvals = append(r.Approvals, Approval{wave, service.Approval{By: s.By, At: now, Digest: s.Digest}})

@@ -9,9 +9,9 @@ import (
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
-// A Entry is a target's place in a rollout: what the rollout wants of its run,
-// and what the run last reported. The rollout decides from its slots alone, so
-// that one run's news does not mean reading all the others.
+// An Entry is a target's place in a rollout: the spec that its run is to follow, and
+// the status that the run last reported. The rollout decides from its entries alone,
+// so that a change in one run does not mean reading all the others.
 type Entry struct {
 	Target resource.ID `json:"target"`
 	Wave   int         `json:"wave,omitempty"`
@@ -19,17 +19,17 @@ type Entry struct {
 	Status Status      `json:"report,omitzero"`
 }
 
-// A Spec is what a run is to catch up with.
+// A Spec is what the rollout wants of a run.
 type Spec struct {
-	// Turn rises each time that the run is let go.
+	// Turn rises each time that the run is given its turn.
 	Turn int `json:"turn,omitempty"`
 	// Orders is how many of the rollout's orders are for the run to see.
 	Orders int `json:"orders,omitempty"`
-	// Stop is true once the rollout has stopped short of the run, or of its bake.
+	// Stop is true once the rollout has stopped, so the run must not start, and ends its bake.
 	Stop bool `json:"stop,omitempty"`
 	// Approved is the digest of the plan that an approver has released.
 	Approved string `json:"approved,omitempty"`
-	// Since is since when another target has had a machine healthy on the run's release.
+	// Since is the time from which another target has had a machine healthy on the run's release.
 	Since time.Time `json:"since,omitzero"`
 	// Failures counts the failures of that release elsewhere, the last of them on FailedOn.
 	Failures int    `json:"failures,omitempty"`
@@ -38,10 +38,12 @@ type Spec struct {
 	Unproven string `json:"unproven,omitempty"`
 }
 
-// NewerThan reports whether a wish has something that another cannot yet know of.
-func (w Spec) NewerThan(other Spec) bool {
-	counted := w.Turn > other.Turn || w.Orders > other.Orders || w.Failures > other.Failures
-	return counted || w.Stop && !other.Stop || w.Unproven != "" && other.Unproven == ""
+// NewerThan reports whether the spec comes from a later version of the record than other.
+func (s Spec) NewerThan(other Spec) bool {
+	counted := s.Turn > other.Turn || s.Orders > other.Orders || s.Failures > other.Failures
+	stopped := s.Stop && !other.Stop
+	held := s.Unproven != "" && other.Unproven == ""
+	return counted || stopped || held
 }
 
 // A Status is a run in brief. It is zero until the run exists.
@@ -69,57 +71,71 @@ type Status struct {
 	Unproven bool      `json:"unproven,omitempty"`
 }
 
-// Differs reports whether a report differs from the last in more than its wording.
-func (r Status) Differs(last Status) bool {
-	r.Reason.Message, last.Reason.Message = "", ""
-	return r != last
+// Differs reports whether a status differs from the last in more than its wording.
+func (s Status) Differs(last Status) bool {
+	s.Reason.Message = ""
+	last.Reason.Message = ""
+	return s != last
 }
 
-func (s Entry) Behind() bool { return s.Status.State == "" || s.Spec != s.Status.Seen }
-func (s Entry) Over() bool   { return s.Status.State.Ended() && !s.Behind() }
+// Behind reports whether the run has yet to be started, or to see its present spec.
+func (e Entry) Behind() bool { return e.Status.State == "" || e.Spec != e.Status.Seen }
 
-// Waiting reports whether the run has yet to be let go.
-func (s Entry) Waiting() bool {
-	return !s.Status.State.Ended() && !s.Status.Released && s.Spec.Turn == s.Status.Seen.Turn
+// Over reports whether the run has ended, and its spec asks nothing more of it.
+func (e Entry) Over() bool { return e.Status.State.Ended() && !e.Behind() }
+
+// Waiting reports whether the run has yet to be given its turn.
+func (e Entry) Waiting() bool {
+	return !e.Status.State.Ended() && !e.Status.Released && e.Spec.Turn == e.Status.Seen.Turn
 }
 
 // unapproved reports whether the run's present plan needs an approval that it lacks.
-func (s Entry) unapproved() bool {
-	return (s.Waiting() || s.Status.Revised) && s.Status.Approval && s.Spec.Approved != s.Status.Digest
+func (e Entry) unapproved() bool {
+	proposed := e.Waiting() || e.Status.Revised
+	return proposed && e.Status.Approval && e.Spec.Approved != e.Status.Digest
 }
 
+// unplanned reports whether the run waits for its turn without a plan to show yet.
+func (e Entry) unplanned() bool { return e.Waiting() && e.Status.Digest == "" }
+
+func (e Entry) hadTurn() bool { return e.Spec.Turn > 0 }
+
 // working reports whether the run takes one of its wave's parallel places.
-func (s Entry) working() bool { return !s.Over() && !s.Waiting() && s.Status.Bake.IsZero() }
+func (e Entry) working() bool { return !e.Over() && !e.Waiting() && e.Status.Bake.IsZero() }
 
 // broke reports whether the run has ended in a way that stops the rollout, or is
 // on its way there.
-func (s Entry) broke() bool {
-	return s.Status.State == scheduler.RollingBack || s.Over() && s.Status.State != scheduler.Succeeded && s.Status.State != scheduler.Partial
+func (e Entry) broke() bool {
+	succeeded := e.Status.State == scheduler.Succeeded || e.Status.State == scheduler.Partial
+	return e.Status.State == scheduler.RollingBack || e.Over() && !succeeded
 }
 
 // Kept reports whether the run has made a change that has not been undone.
-func (s Entry) Kept() bool { return s.Status.Wrote && s.Status.State != scheduler.RolledBack }
+func (e Entry) Kept() bool { return e.Status.Wrote && e.Status.State != scheduler.RolledBack }
 
 func (r *Rollout) inWave(wave int) []*Entry {
-	var slots []*Entry
+	var entries []*Entry
 	for i := range r.Entries {
 		if r.Entries[i].Wave == wave {
-			slots = append(slots, &r.Entries[i])
+			entries = append(entries, &r.Entries[i])
 		}
 	}
-	return slots
+	return entries
 }
 
-// Well reports whether the run gives no reason to hold up the others.
-func (r Status) Well() bool {
-	return slices.Contains([]scheduler.State{scheduler.Queued, scheduler.Waiting, scheduler.Running, scheduler.Succeeded, scheduler.Partial}, r.State)
+// OnTrack reports whether the run gives no reason to hold up the others.
+func (s Status) OnTrack() bool {
+	return slices.Contains([]scheduler.State{scheduler.Queued, scheduler.Waiting, scheduler.Running, scheduler.Succeeded, scheduler.Partial}, s.State)
 }
 
 // OnlyProgress reports whether a run that is at work has nothing new for the others.
-func (r Status) OnlyProgress(last Status) bool {
-	if !r.Released || r.Resting {
+func (s Status) OnlyProgress(last Status) bool {
+	if !s.Released || s.Resting {
 		return false
 	}
-	r.State, r.Reason, r.Wrote, r.Since = last.State, last.Reason, last.Wrote, last.Since
-	return r == last
+	s.State = last.State
+	s.Reason = last.Reason
+	s.Wrote = last.Wrote
+	s.Since = last.Since
+	return s == last
 }

@@ -18,49 +18,52 @@ func ReleaseID(asked request.Request, pins []plan.Pin) string {
 	return plan.Digest([]string{string(asked.Target.Type), plan.Digest(asked.Set), plan.Digest(pins)})
 }
 
-// A fate is how one release has fared on all of a rollout's targets.
-type fate struct {
-	// since is the oldest unbroken health, and signalled the same where an application reports it.
+// A releaseHealth is how one release has done on all of a rollout's targets.
+type releaseHealth struct {
+	// since is the start of the longest unbroken health on any target. signalled is the
+	// same for the targets that have an application health signal.
 	since, signalled time.Time
 	failures         int
 	failedOn         string
 }
 
-// shareFates tells each run that has had its turn how its release has fared elsewhere.
-func (r *Rollout) shareFates() {
-	fates := map[string]fate{}
-	for _, s := range r.Entries {
-		f, report := fates[s.Status.Release], s.Status
-		f.since = scheduler.Earliest(f.since, report.Since)
-		if !report.NoSignal {
-			f.signalled = scheduler.Earliest(f.signalled, report.Since)
+// shareReleaseHealth tells each run that has had its turn how its release has done elsewhere.
+func (r *Rollout) shareReleaseHealth() {
+	releases := map[string]releaseHealth{}
+	for _, e := range r.Entries {
+		f := releases[e.Status.Release]
+		status := e.Status
+		f.since = scheduler.Earliest(f.since, status.Since)
+		if !status.NoSignal {
+			f.signalled = scheduler.Earliest(f.signalled, status.Since)
 		}
-		f.failures += report.Failures
-		if report.Failures > 0 && !report.Well() {
-			f.failedOn = s.Target.Short()
+		f.failures += status.Failures
+		if status.Failures > 0 && !status.OnTrack() {
+			f.failedOn = e.Target.Short()
 		}
-		fates[report.Release] = f
+		releases[status.Release] = f
 	}
 	for i := range r.Entries {
-		s := &r.Entries[i]
-		if s.Spec.Turn == 0 || s.Status.State.Ended() || s.Status.Release == "" {
+		e := &r.Entries[i]
+		if e.Spec.Turn == 0 || e.Status.State.Ended() || e.Status.Release == "" {
 			continue
 		}
-		f := fates[s.Status.Release]
-		// Telling a run costs a write, so it waits for one that is due anyway, or for the watch.
-		wanted := s.Behind() || s.Status.Reason.Code == plan.Watching
+		f := releases[e.Status.Release]
+		// A new spec costs a write, so Since is first set when one is due anyway, or the run is watching.
+		wanted := e.Behind() || e.Status.Reason.Code == plan.Watching
 		since := f.signalled
-		if s.Status.NoSignal {
+		if e.Status.NoSignal {
 			since = f.since
 		}
-		if since.Equal(s.Status.Since) {
-			since = time.Time{} // It is the oldest itself.
+		if since.Equal(e.Status.Since) {
+			since = time.Time{} // This run's own health is the longest.
 		}
-		if wanted || !s.Spec.Since.IsZero() {
-			s.Spec.Since = since
+		if wanted || !e.Spec.Since.IsZero() {
+			e.Spec.Since = since
 		}
-		if elsewhere := f.failures - s.Status.Failures; elsewhere > s.Spec.Failures {
-			s.Spec.Failures, s.Spec.FailedOn = elsewhere, f.failedOn
+		if elsewhere := f.failures - e.Status.Failures; elsewhere > e.Spec.Failures {
+			e.Spec.Failures = elsewhere
+			e.Spec.FailedOn = f.failedOn
 		}
 	}
 }
@@ -68,15 +71,16 @@ func (r *Rollout) shareFates() {
 // holdUnproven pauses the rollout before a wave, once, if nothing in the one
 // before it ran the release. It reports whether it has.
 func (r *Rollout) holdUnproven(wave int) bool {
-	before, slots := r.inWave(wave-1), r.inWave(wave)
-	unproven := slices.ContainsFunc(before, func(s *Entry) bool { return s.Status.Unproven }) &&
-		!slices.ContainsFunc(before, func(s *Entry) bool { return !s.Status.Since.IsZero() })
-	begun := slices.ContainsFunc(slots, func(s *Entry) bool { return s.Spec.Turn > 0 || s.Spec.Unproven != "" })
+	before := r.inWave(wave - 1)
+	entries := r.inWave(wave)
+	unproven := slices.ContainsFunc(before, func(e *Entry) bool { return e.Status.Unproven }) &&
+		!slices.ContainsFunc(before, func(e *Entry) bool { return !e.Status.Since.IsZero() })
+	begun := slices.ContainsFunc(entries, func(e *Entry) bool { return e.Spec.Turn > 0 || e.Spec.Unproven != "" })
 	// A later wave may be the first to disrupt anything.
-	needsProof := slices.ContainsFunc(r.Entries, func(s Entry) bool { return s.Wave >= wave && s.Status.Disrupts })
+	needsProof := slices.ContainsFunc(r.Entries, func(e Entry) bool { return e.Wave >= wave && e.Status.Disrupts })
 	if !unproven || begun || !needsProof {
 		return false
 	}
-	slots[0].Spec.Unproven = r.WaveName(wave - 1)
+	entries[0].Spec.Unproven = r.WaveName(wave - 1)
 	return true
 }

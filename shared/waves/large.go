@@ -8,7 +8,7 @@ import (
 
 // largeFrom is how many targets make a rollout large. Its record grows with its
 // targets, so for each run to read and write it would take their square. Instead
-// the runs read a copy of its terms, and their good news is heard together.
+// the runs read a copy of its [RolloutSpec], and report good news in shared resyncs.
 const largeFrom = 20
 
 // A Seat is a run's place in a large rollout. It is zero in any other.
@@ -22,13 +22,15 @@ type Seat struct {
 	Since time.Time `json:"since,omitzero"`
 }
 
+// Large reports whether the rollout has too many targets for each run to read its record.
 func (r *Rollout) Large() bool { return len(r.Entries) >= largeFrom }
 
-func (r *Rollout) Seat(s *Entry, now time.Time) Seat {
+// Seat returns the seat of an entry's run that gets its turn now.
+func (r *Rollout) Seat(e *Entry, now time.Time) Seat {
 	if !r.Large() {
 		return Seat{}
 	}
-	return Seat{Wave: s.Wave, Of: len(r.Entries), Parallel: r.Request.AsWaves()[s.Wave].MaxParallel > 1, Since: now}
+	return Seat{Wave: e.Wave, Of: len(r.Entries), Parallel: r.Request.AsWaves()[e.Wave].MaxParallel > 1, Since: now}
 }
 
 // A Brief is what one run needs of its rollout's record.
@@ -39,6 +41,7 @@ type Brief struct {
 	Alone bool
 }
 
+// Brief returns what the run on a target needs of the record.
 func (r *Rollout) Brief(id resource.ID) Brief {
 	return Brief{RolloutSpec: r.RolloutSpec, Entry: r.entryOf(id), Alone: len(r.Entries) == 1}
 }

@@ -1,5 +1,5 @@
 // Package waves decides a rollout as a whole: which target's turn it is, what each
-// run must hear, and where the rollout stands. It does no I/O and reads no clock.
+// run must do, and where the rollout stands. It does no I/O and reads no clock.
 package waves
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/azroll/azroll/shared/service"
 )
 
-// A Rollout is a rollout: what was asked, and every order since.
+// A Rollout is the record of a rollout: what was asked, and every order since.
 type Rollout struct {
 	Summary service.Summary `json:"summary"`
 	RolloutSpec
@@ -34,13 +34,13 @@ type Rollout struct {
 	Former []resource.ID `json:"former,omitempty"`
 	// Pruned is true once the rollout is being forgotten.
 	Pruned bool `json:"pruned,omitempty"`
-	// Told is what the webhooks have been told of it.
-	Told Told `json:"told,omitzero"`
+	// Notified is what the webhooks have been sent about it.
+	Notified Notified `json:"told,omitzero"`
 	// Logged counts the rows of history.
 	Logged int `json:"logged"`
 }
 
-// RolloutSpec are what all of a rollout's runs go by.
+// A RolloutSpec is what all of a rollout's runs go by.
 type RolloutSpec struct {
 	// Request has its secrets sealed. It is zero for a message that was no request.
 	Request  request.Request `json:"request"`
@@ -53,31 +53,35 @@ type RolloutSpec struct {
 	Pins []plan.Pin `json:"pins,omitempty"`
 }
 
+// Targets returns the rollout's targets, in the order in which they roll.
 func (r *Rollout) Targets() []resource.ID {
 	ids := make([]resource.ID, len(r.Entries))
-	for i, s := range r.Entries {
-		ids[i] = s.Target
+	for i, e := range r.Entries {
+		ids[i] = e.Target
 	}
 	return ids
 }
 
 func (r *Rollout) entryOf(id resource.ID) Entry {
-	for _, s := range r.Entries {
-		if s.Target == id {
-			return s
+	for _, e := range r.Entries {
+		if e.Target == id {
+			return e
 		}
 	}
 	return Entry{Target: id}
 }
 
-// Begin starts an attempt on the slots. A rollout of one target needs no plan
+// Begin starts an attempt on the entries. A rollout of one target needs no plan
 // ahead of its turn, which is now.
-func (r *Rollout) Begin(slots []Entry) {
-	r.Entries, r.Orders, r.Approvals, r.Refusal = nil, nil, nil, nil
-	for _, s := range slots {
-		r.Entries = append(r.Entries, Entry{Target: s.Target, Wave: s.Wave})
+func (r *Rollout) Begin(entries []Entry) {
+	r.Entries = nil
+	r.Orders = nil
+	r.Approvals = nil
+	r.Refusal = nil
+	for _, e := range entries {
+		r.Entries = append(r.Entries, Entry{Target: e.Target, Wave: e.Wave})
 	}
-	if len(slots) == 1 {
+	if len(entries) == 1 {
 		r.Entries[0].Spec.Turn = 1
 	}
 }
@@ -98,17 +102,18 @@ func (r *Rollout) RequestFor(id resource.ID) request.Request {
 	return r.Request.For(r.entryOf(id).Wave, id)
 }
 
-// A Origin says why a rollout began, where no person asked for it.
+// An Origin says why a rollout began, where no person asked for it.
 type Origin string
 
+// The origins: a roll after another tool changed the model, and a repair of drift.
 const (
 	Followed Origin = "follow"
 	Repaired Origin = "repair"
 )
 
-// Told is what has been said of a rollout, so that nothing is said twice.
-type Told struct {
-	// Started is the last attempt whose start was told.
+// Notified records the notifications of a rollout, so that none is sent twice.
+type Notified struct {
+	// Started is the last attempt whose start was announced.
 	Started int `json:"started,omitempty"`
 	// Standing identifies the pause, the wait for an approval or the end that it is in.
 	Standing string `json:"standing,omitempty"`
@@ -120,6 +125,7 @@ type Told struct {
 // A LoadKey is a subscription and a type of target, which share limits.
 type LoadKey string
 
+// Cannot returns the error with which an order is refused.
 func (r *Rollout) Cannot(verb scheduler.Verb, why *plan.Reason) error {
 	return plan.Because(why.Code, "cannot %s %s: %s", verb, r.Summary.Name, why.Message)
 }

@@ -9,79 +9,111 @@ import (
 	"github.com/azroll/azroll/shared/service"
 )
 
-// standing says where some of the rollout's runs stand, taken together.
-func (r *Rollout) standing(slots []Entry) (scheduler.State, plan.Reason) {
-	order := []scheduler.State{scheduler.Paused, scheduler.RollingBack, scheduler.Running, scheduler.Waiting, scheduler.Queued}
-	ended := !slices.ContainsFunc(slots, func(s Entry) bool { return !s.Over() || r.owesRollback(&s) })
-	if ended {
-		order = []scheduler.State{scheduler.Failed, scheduler.RolledBack, scheduler.Refused, scheduler.Cancelled, scheduler.Partial}
+// stateOf returns the state of some of the rollout's runs, taken together: the most
+// pressing state that any of them is in, with that run's reason.
+func (r *Rollout) stateOf(entries []Entry) (scheduler.State, plan.Reason) {
+	if slices.ContainsFunc(entries, func(e Entry) bool { return !e.Over() || r.owesRollback(&e) }) {
+		return r.activeState(entries)
 	}
-	switch kept := slices.ContainsFunc(slots, Entry.Kept); {
-	case !ended && r.rollingBack():
+	return r.endedState(entries)
+}
+
+// activeState is [Rollout.stateOf] while some of the runs have work left.
+func (r *Rollout) activeState(entries []Entry) (scheduler.State, plan.Reason) {
+	order := []scheduler.State{scheduler.Paused, scheduler.RollingBack, scheduler.Running, scheduler.Waiting, scheduler.Queued}
+	if r.rollingBack() {
 		order = []scheduler.State{scheduler.Paused, scheduler.RollingBack, scheduler.Waiting}
-		slots = slices.DeleteFunc(slices.Clone(slots), func(s Entry) bool { return r.owesRollback(&s) })
-		if !slices.ContainsFunc(slots, Entry.working) && r.paused() {
+		entries = slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return r.owesRollback(&e) })
+		if !slices.ContainsFunc(entries, Entry.working) && r.paused() {
 			return scheduler.Paused, *plan.Because(plan.ByOperator, "the rollback is paused")
 		}
-	case ended && kept && r.lastOf(scheduler.Rollback) >= 0 && !r.rollingBack() && len(r.Entries) > 1:
-		return scheduler.Cancelled, *plan.Because(plan.ByOperator, "the rollback was cancelled before it had undone every target")
 	}
 	wave := r.Approvable()
-	approval := !ended && slices.ContainsFunc(slots, func(s Entry) bool { return s.Wave == wave })
+	needsApproval := slices.ContainsFunc(entries, func(e Entry) bool { return e.Wave == wave })
+	underWay := len(r.Entries) > 1 && slices.ContainsFunc(entries, Entry.hadTurn)
 	for _, state := range order {
-		// The run that has had its turn says more than those that wait for theirs.
-		at := slices.IndexFunc(slots, func(s Entry) bool { return s.Status.State == state && s.Spec.Turn > 0 && (ended || s.working()) })
-		// So does one where the release has failed, more than those that follow it.
-		if failed := slices.IndexFunc(slots, func(s Entry) bool { return s.Status.State == state && s.Status.Failures > 0 }); failed >= 0 && !slots[failed].Status.Well() {
-			at = failed
-		}
-		if at < 0 {
-			at = slices.IndexFunc(slots, func(s Entry) bool { return s.Status.State == state })
-		}
+		at := representative(entries, state, func(e Entry) bool { return e.hadTurn() && e.working() })
 		switch {
-		case approval && (state == scheduler.Waiting || at < 0 && state == scheduler.Queued):
+		case state == scheduler.Waiting && needsApproval:
 			return scheduler.Waiting, *plan.Because(plan.NeedsApproval, "%s waits for an approval of the plan %s", r.WaveName(wave), r.Digest(wave))
 		case at < 0:
-		case r.Refusal != nil && ended:
-			return scheduler.Refused, *r.Refusal
-		case ended && state != scheduler.Cancelled && state != scheduler.Partial && len(slots) > 1:
-			return stopped(state, r.Placed(slots[at]), slots)
-		case state == scheduler.Queued && len(r.Entries) > 1 && slices.ContainsFunc(slots, func(s Entry) bool { return s.Spec.Turn > 0 }) && slots[at].Status.Reason.Code != plan.TargetLocked:
+		case state == scheduler.Queued && underWay && entries[at].Status.Reason.Code != plan.TargetLocked:
 			return scheduler.Running, plan.Reason{Code: plan.Working, Message: "starting the next target"}
 		default:
-			return state, r.Placed(slots[at])
+			return state, r.ReasonOf(entries[at])
 		}
 	}
-	switch {
-	case !ended && r.rollingBack():
+	if r.rollingBack() {
 		return scheduler.RollingBack, plan.Reason{Code: plan.ByOperator, Message: "undoing the waves in reverse"}
-	case !ended:
-		return scheduler.Queued, plan.Reason{Code: plan.Starting, Message: "about to start"}
-	case len(slots) == 1:
-		return scheduler.Succeeded, slots[0].Status.Reason
-	case !slices.ContainsFunc(slots, func(s Entry) bool { return s.Status.Wrote }):
-		return scheduler.Succeeded, *plan.Because(plan.NothingToDo, "all %d targets are already as requested", len(slots))
 	}
-	done := plan.Because(plan.Done, "all %d targets are as requested", len(slots))
+	return scheduler.Queued, plan.Reason{Code: plan.Starting, Message: "about to start"}
+}
+
+// endedState is [Rollout.stateOf] once all of the runs are over.
+func (r *Rollout) endedState(entries []Entry) (scheduler.State, plan.Reason) {
+	rollbackCancelled := r.lastOf(scheduler.Rollback) >= 0 && !r.rollingBack()
+	if rollbackCancelled && len(r.Entries) > 1 && slices.ContainsFunc(entries, Entry.Kept) {
+		return scheduler.Cancelled, *plan.Because(plan.ByOperator, "the rollback was cancelled before it had undone every target")
+	}
+	for _, state := range []scheduler.State{scheduler.Failed, scheduler.RolledBack, scheduler.Refused, scheduler.Cancelled, scheduler.Partial} {
+		at := representative(entries, state, Entry.hadTurn)
+		switch {
+		case at < 0:
+		case r.Refusal != nil:
+			return scheduler.Refused, *r.Refusal
+		case state != scheduler.Cancelled && state != scheduler.Partial && len(entries) > 1:
+			return stopped(state, r.ReasonOf(entries[at]), entries)
+		default:
+			return state, r.ReasonOf(entries[at])
+		}
+	}
+	return scheduler.Succeeded, successReason(entries)
+}
+
+// representative returns the index of the run whose reason best explains a state, or
+// -1 if none is in it. That is one where the release itself has failed, or else a
+// preferred one, or else the first.
+func representative(entries []Entry, state scheduler.State, preferred func(Entry) bool) int {
+	first := func(matches func(Entry) bool) int {
+		return slices.IndexFunc(entries, func(e Entry) bool { return e.Status.State == state && matches(e) })
+	}
+	if at := first(func(e Entry) bool { return e.Status.Failures > 0 && !e.Status.OnTrack() }); at >= 0 {
+		return at
+	}
+	if at := first(preferred); at >= 0 {
+		return at
+	}
+	return first(func(Entry) bool { return true })
+}
+
+// successReason sums up runs that have all succeeded.
+func successReason(entries []Entry) plan.Reason {
+	switch {
+	case len(entries) == 1:
+		return entries[0].Status.Reason
+	case !slices.ContainsFunc(entries, func(e Entry) bool { return e.Status.Wrote }):
+		return *plan.Because(plan.NothingToDo, "all %d targets are already as requested", len(entries))
+	}
+	done := plan.Because(plan.Done, "all %d targets are as requested", len(entries))
 	var unchecked []string
-	for _, s := range slots {
-		if s.Status.NoSignal && !s.Status.Since.IsZero() {
-			unchecked = append(unchecked, s.Target.Short())
+	for _, e := range entries {
+		if e.Status.NoSignal && !e.Status.Since.IsZero() {
+			unchecked = append(unchecked, e.Target.Short())
 		}
 	}
 	if unchecked != nil {
 		done.Message += "; nothing checked the application on " + plan.List(unchecked)
 	}
-	return scheduler.Succeeded, *done
+	return *done
 }
 
 // stopped completes the result of a rollout that did not succeed with the targets
 // that keep its release.
-func stopped(state scheduler.State, reason plan.Reason, slots []Entry) (scheduler.State, plan.Reason) {
+func stopped(state scheduler.State, reason plan.Reason, entries []Entry) (scheduler.State, plan.Reason) {
 	var keepers []string
-	for _, s := range slots {
-		if s.Kept() && s.Status.State != scheduler.Refused && s.Status.State != scheduler.Failed {
-			keepers = append(keepers, s.Target.Short())
+	for _, e := range entries {
+		if e.Kept() && e.Status.State != scheduler.Refused && e.Status.State != scheduler.Failed {
+			keepers = append(keepers, e.Target.Short())
 		}
 	}
 	if keepers == nil {
@@ -94,15 +126,16 @@ func stopped(state scheduler.State, reason plan.Reason, slots []Entry) (schedule
 	return scheduler.Stopped, reason
 }
 
-// Placed returns a run's reason with its place in the rollout.
-func (r *Rollout) Placed(s Entry) plan.Reason {
-	reason := s.Status.Reason
+// ReasonOf returns a run's reason with its place in the rollout.
+func (r *Rollout) ReasonOf(e Entry) plan.Reason {
+	reason := e.Status.Reason
 	if len(r.Request.Waves) > 0 {
-		reason.Message = fmt.Sprintf("%s, %s: %s", r.WaveName(s.Wave), s.Target.Short(), reason.Message)
+		reason.Message = fmt.Sprintf("%s, %s: %s", r.WaveName(e.Wave), e.Target.Short(), reason.Message)
 	}
 	return reason
 }
 
+// WaveName names a wave for a message. A request without waves has one, "the rollout".
 func (r *Rollout) WaveName(wave int) string {
 	if len(r.Request.Waves) == 0 {
 		return "the rollout"
@@ -110,23 +143,25 @@ func (r *Rollout) WaveName(wave int) string {
 	return "wave " + r.Request.Waves[wave].Name
 }
 
-// Summarize returns the rollout's line in the list, as its slots have it.
+// Summarize returns the rollout's line in the list, as its entries have it.
 func (r *Rollout) Summarize() service.Summary {
 	s := r.Summary
-	s.State, s.Reason = r.standing(r.Entries)
+	s.State, s.Reason = r.stateOf(r.Entries)
 	s.NeedsPerson = s.State == scheduler.Paused || s.Code == plan.NeedsApproval && !s.State.Ended()
 	return s
 }
 
+// Waves returns the status of each wave that the request names.
 func (r *Rollout) Waves() []service.Wave {
 	var waves []service.Wave
 	for n, w := range r.Request.Waves {
 		wave := service.Wave{Name: w.Name, MaxParallel: w.MaxParallel, Bake: w.Bake}
-		slots := slices.DeleteFunc(slices.Clone(r.Entries), func(s Entry) bool { return s.Wave != n })
-		wave.State, wave.Reason = r.standing(slots)
-		for _, s := range slots {
-			if wave.NeedsApproval = wave.NeedsApproval || s.Status.Approval; s.Status.Bake.After(wave.BakeUntil) {
-				wave.BakeUntil = s.Status.Bake
+		entries := slices.DeleteFunc(slices.Clone(r.Entries), func(e Entry) bool { return e.Wave != n })
+		wave.State, wave.Reason = r.stateOf(entries)
+		for _, e := range entries {
+			wave.NeedsApproval = wave.NeedsApproval || e.Status.Approval
+			if e.Status.Bake.After(wave.BakeUntil) {
+				wave.BakeUntil = e.Status.Bake
 			}
 		}
 		for _, a := range r.Approvals {

@@ -22,19 +22,19 @@ func Rollout(rec *waves.Rollout, runs []*state.Run, now time.Time) service.Rollo
 	resting := true
 	var mostUrgent *state.Run
 	for n, r := range runs {
-		s := &rec.Entries[n]
+		entry := &rec.Entries[n]
 		t := viewRun(r, now)
-		t.Wave = rec.Request.AsWaves()[s.Wave].Name
+		t.Wave = rec.Request.AsWaves()[entry.Wave].Name
 		view.Targets = append(view.Targets, t)
 		// A run's end is shown only once its rollout has caught up with it.
 		current := r.Status()
-		onlyProgressed := !r.State.Ended() && !s.Behind()
-		if !current.Differs(s.Status) || onlyProgressed {
-			s.Status = current
+		onlyProgressed := !r.State.Ended() && !entry.Behind()
+		if !current.Differs(entry.Status) || onlyProgressed {
+			entry.Status = current
 		} else {
 			resting = false
 		}
-		resting = resting && r.Resting() && !s.Behind()
+		resting = resting && r.Resting() && !entry.Behind()
 		if mostUrgent == nil || urgency(r) > urgency(mostUrgent) {
 			mostUrgent = r
 		}
@@ -110,7 +110,8 @@ func plannedMachine(m plan.Machine) service.Machine {
 	shown := service.Machine{ID: m.ID, Zone: m.Zone, Phase: scheduler.Pending}
 	switch {
 	case m.Skipped:
-		shown.Phase, shown.Detail = scheduler.Skipped, m.Why
+		shown.Phase = scheduler.Skipped
+		shown.Detail = m.Why
 	case m.Action == field.None:
 		shown.Phase = scheduler.Unchanged
 	}
