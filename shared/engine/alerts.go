@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/azroll/azroll/shared/state"
-
 	"github.com/azroll/azroll/shared/azure"
+	"github.com/azroll/azroll/shared/gate"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/scheduler"
+	"github.com/azroll/azroll/shared/state"
 )
 
 const (
@@ -18,36 +18,46 @@ const (
 	alertsLast = 20 * time.Second
 )
 
-// listen tells the scheduler of an alert rule that is firing, or that cannot be
-// read, which never counts as quiet.
+// listen adds the alerts gate to the work of a run that has alert rules.
 func (e *Engine) listen(ctx context.Context, client *azure.Client, r *state.Run, work *scheduler.Work) error {
 	now := e.clock.Now()
 	if len(r.Strategy.Alerts) == 0 || r.Direction != scheduler.Forward {
 		return nil
 	}
 	if now.Sub(r.Alerts.At) >= alertsLast {
-		since := r.Alerts.Since
-		if r.Writes == 0 && !r.Baking() {
-			since = time.Time{} // What is over by the first write is not this run's doing.
-		}
-		fired, err := e.alerts.Fired(ctx, client, r.Strategy.Alerts, since, now)
-		switch r.Alerts = (state.AlertReading{At: now, Since: since}); {
-		case len(fired) > 0:
-			r.Alerts.Alarm = plan.Because(plan.AlertFiring, "%s fired", plan.Name("the alert rule", fired))
-			if r.Hold == nil {
-				r.Alerts.Since = time.Time{} // This step answers it, so it must not also undo a resume.
-			}
-		case azure.Throttle(err) != nil:
-			r.Alerts.At = time.Time{}
+		if err := e.readAlerts(ctx, client, r, now); err != nil {
 			return err
-		case err != nil:
-			r.Alerts.Unheard = plan.Because(plan.AlertUnreadable, "the alert rules cannot be read: %v", err)
-		case since.IsZero():
-			r.Alerts.Since = now
-		case now.Sub(since) > alertsLag:
-			r.Alerts.Since = now.Add(-alertsLag)
 		}
 	}
-	work.Alarm, work.Unheard = r.Alerts.Alarm, r.Alerts.Unheard
+	work.Gates = append(work.Gates, gate.Alerts{Firing: r.Alerts.Alarm, Unreadable: r.Alerts.Unheard})
+	return nil
+}
+
+// readAlerts asks Azure Monitor about the run's alert rules, and keeps the answer
+// in the run. It returns an error only if Azure throttled the call.
+func (e *Engine) readAlerts(ctx context.Context, client *azure.Client, r *state.Run, now time.Time) error {
+	since := r.Alerts.Since
+	if r.Writes == 0 && !r.Baking() {
+		since = time.Time{} // An alert that was resolved before the first write is not this run's doing.
+	}
+	fired, err := e.alerts.Fired(ctx, client, r.Strategy.Alerts, since, now)
+	r.Alerts = state.AlertReading{At: now, Since: since}
+	switch {
+	case len(fired) > 0:
+		r.Alerts.Alarm = plan.Because(plan.AlertFiring, "%s fired", plan.Name("the alert rule", fired))
+		if r.Hold == nil {
+			// This step acts on the alert. Once resolved, it must not fail the run again after a resume.
+			r.Alerts.Since = time.Time{}
+		}
+	case azure.Throttle(err) != nil:
+		r.Alerts.At = time.Time{}
+		return err
+	case err != nil:
+		r.Alerts.Unheard = plan.Because(plan.AlertUnreadable, "the alert rules cannot be read: %v", err)
+	case since.IsZero():
+		r.Alerts.Since = now
+	case now.Sub(since) > alertsLag:
+		r.Alerts.Since = now.Add(-alertsLag)
+	}
 	return nil
 }

@@ -19,7 +19,7 @@ func (s *step) await(b *budget) {
 		return
 	}
 	if s.shut != nil && s.any(Pending) && !s.any(Acting) {
-		s.abide(s.shut, s.now)
+		s.waitOut(s.shut, s.now)
 		return
 	}
 	const idleLook = 15 * time.Second

@@ -72,7 +72,7 @@ func (r *Run) decide(w Work, now time.Time) []*Operation {
 	if w.Conflict != nil && (r.Hold == nil || !w.ExternallyManaged) && !r.Baking() {
 		r.Hold = w.Conflict
 	}
-	if r.heed(w, now) {
+	if r.handleFailedGate(w, now) {
 		return nil
 	}
 	if w.Unsure != nil {
@@ -127,8 +127,8 @@ func (r *Run) runStages(w Work, now time.Time) []*Operation {
 	if r.watch(w, true, now) || r.bake(w, now) {
 		return nil
 	}
-	if w.Alarm != nil && r.Hold != nil || w.Unheard != nil && (r.Writes > 0 || r.Baking()) {
-		r.abide(r.closed(w, now), now) // Success needs the alerts to be quiet.
+	if r.gateBlocksSuccess(w, now) {
+		r.waitOut(r.findBlocker(w, now), now)
 		return nil
 	}
 	r.Notes = w.Notes
@@ -174,7 +174,7 @@ type step struct {
 	timeout                        time.Duration
 	pauses, lenient, judged, gated bool
 	// shut, if set, forbids starting a unit.
-	shut *closure
+	shut *blocker
 	// frozen forbids even the remaining actions of units that have started.
 	frozen bool
 	now    time.Time
@@ -238,7 +238,7 @@ func (s *step) advance() (sends []*Operation, finished bool) {
 		return nil, false
 	}
 	if s.gated {
-		s.shut = s.closed(s.work, s.now)
+		s.shut = s.findBlocker(s.work, s.now)
 	}
 	if failure := s.failure(); failure != nil && s.Hold == nil && s.answer(failure, s.pauses, s.now) {
 		return nil, false
@@ -334,3 +334,5 @@ func Earliest(a, b time.Time) time.Time {
 }
 
 func words(d time.Duration) string { return request.Duration(d).String() }
+
+func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }

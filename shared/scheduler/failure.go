@@ -7,15 +7,6 @@ import (
 	"github.com/azroll/azroll/shared/request"
 )
 
-// heed acts on a firing alert, and reports whether that has turned the run.
-func (r *Run) heed(w Work, now time.Time) bool {
-	if w.Alarm == nil || r.Direction != Forward || r.Writes == 0 && !r.Baking() || r.Hold != nil {
-		return false
-	}
-	r.log(now, EventFailure, "%s", w.Alarm.Message)
-	return r.answer(w.Alarm, false, now)
-}
-
 // Condemn tells a run that its release has failed on another target.
 func (r *Run) Condemn(elsewhere string, now time.Time) {
 	if r.Direction != Forward || r.State.Ended() || r.Watch.Failed {
@@ -34,29 +25,46 @@ func (r *Run) Condemn(elsewhere string, now time.Time) {
 	r.carryOn(now, failure, r.Pace.soonest(now))
 }
 
-// answer responds to a failure, and reports whether that has ended or turned the
-// run. pauses is true if the failure says nothing against the release.
-func (r *Run) answer(failure *plan.Reason, pauses bool, now time.Time) bool {
-	pauses = pauses || failure.Code == plan.DrainBlocked
-	unfit := failure.Code == plan.Unhealthy || failure.Code == plan.AlertFiring
-	if r.Direction == Forward && unfit && !pauses {
+// A failure is something that went wrong, and what it says of the release.
+type failure struct {
+	reason *plan.Reason
+	// pauses is true if it says nothing against the release, so that a rollback would not help.
+	pauses bool
+	// unfit is true if it shows that the release does harm where it runs.
+	unfit bool
+}
+
+// handleFailure responds to a failure that its code classifies, and reports whether
+// that has ended the run or changed its direction.
+func (r *Run) answer(reason *plan.Reason, pauses bool, now time.Time) bool {
+	return r.respond(failure{
+		reason: reason,
+		pauses: pauses || reason.Code == plan.DrainBlocked,
+		unfit:  reason.Code == plan.Unhealthy,
+	}, now)
+}
+
+// respond refuses, pauses or rolls back a run after a failure. It reports whether
+// the run has ended or changed its direction, and so false for a pause.
+func (r *Run) respond(f failure, now time.Time) bool {
+	if r.Direction == Forward && f.unfit && !f.pauses {
 		r.Watch.Failures++
 	}
 	switch {
-	case r.Direction == Forward && r.Writes == 0 && failure.Code == plan.ActionFailed:
-		r.end(now, Refused, failure)
+	case r.Direction == Forward && r.Writes == 0 && f.reason.Code == plan.ActionFailed:
+		r.end(now, Refused, f.reason)
 		return true
 	case r.Direction == Back:
-		r.Hold = plan.Because(plan.RollbackFailed, "the rollback failed: %s", failure.Message)
-	case r.Direction == Stop, pauses:
-		r.Hold = failure
+		r.Hold = plan.Because(plan.RollbackFailed, "the rollback failed: %s", f.reason.Message)
+	case r.Direction == Stop, f.pauses:
+		r.Hold = f.reason
 	case len(r.Plan.Irreversible) > 0 && r.Strategy.OnFailure != request.Pause:
-		r.halt(plan.Because(failure.Code, "%s; it cannot be rolled back: %s", failure.Message, r.Plan.Irreversible[0]))
+		r.halt(plan.Because(f.reason.Code, "%s; it cannot be rolled back: %s", f.reason.Message, r.Plan.Irreversible[0]))
 	case r.Strategy.OnFailure == request.Pause, r.Writes == 0 && !r.Follows:
-		r.halt(failure)
+		r.halt(f.reason)
 	default:
-		r.Watch.Failed = unfit || failure.Code == plan.FailedElsewhere
-		r.turn(Back, failure, now)
+		r.Watch.Failed = f.unfit || f.reason.Code == plan.FailedElsewhere
+		r.turn(Back, f.reason, now)
 		return true
 	}
 	return false

@@ -70,16 +70,6 @@ func (r *Run) Postpone(until time.Time) {
 	}
 }
 
-// abide waits for a closure to lift, which uses none of the run's patience.
-func (r *Run) abide(c *closure, now time.Time) {
-	if c.until.IsZero() && r.Hold == nil {
-		r.Await(Waiting, c.reason, now)
-		return
-	}
-	r.Moved = c.until
-	r.Wait(c.reason, later(c.until, r.Pace.soonest(now)), now)
-}
-
 // Await puts a run to rest, until its rollout lets it go on.
 func (r *Run) Await(state State, reason *plan.Reason, now time.Time) {
 	r.report(now, state, reason)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/field"
+	"github.com/azroll/azroll/shared/gate"
 	"github.com/azroll/azroll/shared/plan"
 )
 
@@ -28,8 +29,9 @@ type Work struct {
 	// ExternallyManaged is true if the other writer owns the target, so that a run plans
 	// again and starts over, whatever it has done.
 	ExternallyManaged bool
-	// Alarm says that an alert rule is firing, and Unheard that one cannot be read.
-	Alarm, Unheard *plan.Reason
+	// Gates must all be open before a disruption starts. The engine adds them, in
+	// the order in which their reasons are to be shown.
+	Gates []gate.Gate
 	// Unapproved says that an amended strategy waits for its approval.
 	Unapproved *plan.Reason
 	// Renote, if set, is the call that puts back an undo note which someone has erased.
