@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/azroll/azroll/shared/gate"
 	"github.com/azroll/azroll/shared/plan"
 	"github.com/azroll/azroll/shared/request"
 	"github.com/azroll/azroll/shared/scheduler"
@@ -96,20 +97,17 @@ func (e *Engine) review(ctx context.Context, r *state.Run) (bool, error) {
 		r.Amend(r.Proposed, e.clock.Now())
 		r.Proposed = nil
 	}
-	if reason := unapproved(r); reason != nil && r.Hold == nil && r.Idle() {
+	if reason := approvalGate(r).Check(e.clock.Now()).Reason; reason != nil && r.Hold == nil && r.Idle() {
 		r.Await(scheduler.Waiting, reason, e.clock.Now())
 		return false, nil
 	}
 	return true, nil
 }
 
-// unapproved says why a run starts nothing more for now. A rollback goes on under
-// the strategy that was approved.
-func unapproved(r *state.Run) *plan.Reason {
-	if r.Proposed == nil || r.Direction != scheduler.Forward {
-		return nil
-	}
-	return plan.Because(plan.NeedsApproval, "the amended strategy waits for an approval")
+// approvalGate holds a run whose amended strategy waits for its approval. A rollback
+// goes on under the strategy that was approved.
+func approvalGate(r *state.Run) gate.Approval {
+	return gate.Approval{Pending: r.Proposed != nil && r.Direction == scheduler.Forward}
 }
 
 // A revision plans an amendment or a rollback.

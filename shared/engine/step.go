@@ -89,7 +89,7 @@ func (e *Engine) decide(ctx context.Context, r *state.Run, secrets field.Secrets
 		return nil, err
 	}
 	work, err := e.observe(ctx, k, r, secrets)
-	work.Unapproved = unapproved(r)
+	work.Gates = append(work.Gates, approvalGate(r))
 	if work.Reads.Sharers = held.Value.Sharers(r.Target.Type); err == nil {
 		err = e.listen(ctx, k.Azure(), r, &work)
 	}
