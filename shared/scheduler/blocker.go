@@ -20,9 +20,6 @@ type blocker struct {
 
 // gates returns the caller's gates, and then the window, which is in the run's own plan.
 func (r *Run) gates(w Work) []gate.Gate {
-	if w.Unapproved != nil {
-		w.Gates = append([]gate.Gate{gate.Approval{Pending: true}}, w.Gates...)
-	}
 	return append(slices.Clip(w.Gates), gate.Window{Plan: r.Plan, Strategy: r.Strategy})
 }
 

@@ -32,8 +32,6 @@ type Work struct {
 	// Gates must all be open before a disruption starts. The engine adds them, in
 	// the order in which their reasons are to be shown.
 	Gates []gate.Gate
-	// Unapproved says that an amended strategy waits for its approval.
-	Unapproved *plan.Reason
 	// Renote, if set, is the call that puts back an undo note which someone has erased.
 	Renote *Unit
 	// Proves is true if the change concerns machines, so that success needs evidence.
