@@ -9,35 +9,36 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 )
 
-// await says what the run is waiting for, and when to look again.
-func (s *step) await(b *budget) {
+// reportWait says what the run is waiting for, and when to look again.
+func (s *step) reportWait(b *budget) {
 	if s.any(Verifying) || slices.ContainsFunc(s.Ops, func(op *Operation) bool { return op.Begun || op.Status == InFlight }) {
 		s.Alive = s.now
 	}
 	if len(s.Ops) > 0 || s.any(Verifying) && !s.onlyObserves() {
-		s.carryOn(s.now, s.doing(b), s.nextLook())
+		s.keepGoing(s.now, s.describeWork(b), s.nextPoll())
 		return
 	}
-	if s.shut != nil && s.any(Pending) && !s.any(Acting) {
-		s.waitOut(s.shut, s.now)
+	if s.blocker != nil && s.any(Pending) && !s.any(Acting) {
+		s.waitOut(s.blocker, s.now)
 		return
 	}
-	const idleLook = 15 * time.Second
-	due := later(s.Pace.routine(s.now), s.now.Add(idleLook))
-	if slices.ContainsFunc(s.units, func(u unit) bool { return u.Busy || u.Spare && u.Down || s.starting(u) }) {
+	const idleInterval = 15 * time.Second
+	due := later(s.Pace.routine(s.now), s.now.Add(idleInterval))
+	if slices.ContainsFunc(s.units, func(u unit) bool { return u.Busy || u.Spare && u.Down || s.stillBooting(u) }) {
 		due = s.routine()
 	}
 	s.Wait(s.obstacle(b), due, s.now)
 }
 
-func (s *step) doing(b *budget) *plan.Reason {
+func (s *step) describeWork(b *budget) *plan.Reason {
 	if reason := cmp.Or(s.Setback, s.doubt()); reason != nil {
 		return reason
 	}
 	if !s.stage.Machines {
 		return plan.Because(plan.Working, "%s", s.stage)
 	}
-	acting, verifying := s.ids(Acting), s.ids(Verifying)
+	acting := s.ids(Acting)
+	verifying := s.ids(Verifying)
 	if b.canaries > 0 && s.Direction == Forward && b.onTrial > 0 {
 		return plan.Because(plan.ProvingCanary, "waiting for the canary, %s, to prove healthy", plan.Name(s.stage.Noun, append(acting, verifying...)))
 	}
@@ -74,9 +75,9 @@ func (s *step) obstacle(b *budget) *plan.Reason {
 	case s.stage.Machines && b.window == 0:
 		return plan.Because(plan.BudgetExhausted, "no %s may be down until a spare one is healthy", s.stage.Noun)
 	case s.stage.Machines && len(down) >= b.window && len(busy) < len(down):
-		return plan.Because(plan.BudgetExhausted, "the budget of %d is used up: %s", b.window, s.stage.account(down, "down"))
+		return plan.Because(plan.BudgetExhausted, "the budget of %d is used up: %s", b.window, s.stage.describe(down, "down"))
 	case len(busy) > 0:
-		return plan.Because(plan.TargetBusy, "%s", s.stage.account(busy, "must wait"))
+		return plan.Because(plan.TargetBusy, "%s", s.stage.describe(busy, "must wait"))
 	}
 	return plan.Because(plan.Working, "%s", s.stage)
 }

@@ -36,9 +36,9 @@ func (r *Run) findBlocker(w Work, now time.Time) *blocker {
 	}
 	switch {
 	case r.doubt() != nil:
-		return &blocker{r.doubt(), now.Add(watchLook)}
+		return &blocker{r.doubt(), now.Add(watchInterval)}
 	case w.Withdrawn && !r.Watch.Withdraw:
-		return &blocker{plan.Because(plan.Working, "putting the release back into the model"), now.Add(watchLook)}
+		return &blocker{plan.Because(plan.Working, "putting the release back into the model"), now.Add(watchInterval)}
 	case w.Renote != nil:
 		return &blocker{plan.Because(plan.Working, "putting back the undo note"), now}
 	}

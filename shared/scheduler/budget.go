@@ -27,10 +27,13 @@ type budget struct {
 
 func (s *step) budget() *budget {
 	b := &budget{canaries: s.Strategy.Canary, zones: map[string]bool{}}
-	running, candidates, spares := 0, 0, 0
-	healthy, unhealed := 0, 0
+	running := 0
+	candidates := 0
+	spares := 0
+	healthy := 0
+	unhealed := 0
 	for _, u := range s.units {
-		if s.restored(u) {
+		if s.servesOldRelease(u) {
 			running++
 			continue
 		}
@@ -60,10 +63,10 @@ func (s *step) budget() *budget {
 			if u.Health != Unhealthy {
 				healthy++
 			}
-			if s.leftDown(u) {
+			if s.leftMidChange(u) {
 				b.zones[u.zone()] = true
 			}
-			if s.leftDown(u) && !s.starting(u) {
+			if s.leftMidChange(u) && !s.stillBooting(u) {
 				s.stage.Zone = u.zone()
 			}
 		case u.Started.IsZero() && !u.Canary && !u.New && u.Phase == Verifying:
@@ -89,36 +92,36 @@ func (s *step) budget() *budget {
 // starting. One that was down before its turn, and still is, has cost nothing.
 func (u unit) holdsZone() bool { return u.Was != WasBroken || u.Unsound || u.Health == Healthy }
 
-// leftDown reports whether the roll was still changing a unit when it turned
+// leftMidChange reports whether the roll was still changing a unit when it turned
 // back, or had given up waiting for Azure to. Its being down is the run's doing.
-func (s *step) leftDown(u unit) bool {
+func (s *step) leftMidChange(u unit) bool {
 	forward := s.Stage(Forward, s.stage.ID).Unit(u.id())
 	return s.Direction == Back && u.Health == Unknown && (forward.underWay() || u.Busy && forward.Failure == plan.ActionFailed)
 }
 
-// starting reports whether a machine that has just taken a failed release is
+// stillBooting reports whether a machine that has just taken a failed release is
 // about to serve. It is the last that the release would kill, so it is left to
 // come up, which frees its place in the budget for an older one.
-func (s *step) starting(u unit) bool {
-	return s.racing() && s.leftDown(u) && s.now.Sub(s.Stage(Forward, s.stage.ID).Unit(u.id()).Accepted) < usualStart
+func (s *step) stillBooting(u unit) bool {
+	return s.racing() && s.leftMidChange(u) && s.now.Sub(s.Stage(Forward, s.stage.ID).Unit(u.id()).Accepted) < usualBootTime
 }
 
-// restored reports whether a machine serves again on the release that it had before.
+// servesOldRelease reports whether a machine serves again on the release that it had before.
 // It must still pass the gate, but holds up no machine that the failed one may kill.
-func (s *step) restored(u unit) bool {
+func (s *step) servesOldRelease(u unit) bool {
 	return s.racing() && u.Phase == Verifying && !u.HealthySince.IsZero() && !u.Spare
 }
 
 // admit returns the pending units that may start now: broken ones first, then
 // the running ones zone by zone, and stopped ones once the change is proven.
 func (s *step) admit(b *budget) []unit {
-	if s.Hold != nil || s.shut != nil {
+	if s.Hold != nil || s.blocker != nil {
 		return nil
 	}
 	var broken, running, stopped []unit
 	for _, u := range s.units {
 		switch {
-		case u.Phase != Pending || u.Busy || s.starting(u):
+		case u.Phase != Pending || u.Busy || s.stillBooting(u):
 		case u.Stopped:
 			stopped = append(stopped, u)
 		case u.Health == Unhealthy:
@@ -166,7 +169,8 @@ func (s *step) oldestFirst(units []unit) {
 // a time, a small one holds up the next for longer than it takes the machines
 // that are already healthy to pass the gate and make room.
 func (s *step) worthWaiting(batch int, waiting []unit, zone string) bool {
-	left, passing := 0, 0
+	left := 0
+	passing := 0
 	for _, u := range waiting {
 		if s.Strategy.CrossZone || u.zone() == zone {
 			left++

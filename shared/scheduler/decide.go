@@ -9,18 +9,21 @@ import (
 	"github.com/azroll/azroll/shared/request"
 )
 
-// glanceFor is how long a run goes on reading only its machines.
-const glanceFor = time.Minute
+// fullPollInterval is how long a run goes on reading only its machines.
+const fullPollInterval = time.Minute
 
 // Decide moves the run on by what Azure shows, and returns the operations to
 // send. The caller must save the run first, and then [Run.Record] each receipt.
 func (r *Run) Decide(w Work, now time.Time) []*Operation {
 	r.Pace.spend(w.Reads, now)
-	r.Throttles, r.verdict, r.needsRelease = 0, Verdict{}, false
+	r.Throttles = 0
+	r.verdict = Verdict{}
+	r.needsRelease = false
 	sends := r.decide(w, now)
-	if r.reconsider(now) && !r.State.Ended() {
-		r.Observing, r.Watch.FailedRewrites = false, 0
-		r.lookAgain(now)
+	if r.updateWithdrawal(now) && !r.State.Ended() {
+		r.Observing = false
+		r.Watch.FailedRewrites = 0
+		r.pollInFullSoon(now)
 	}
 	r.keepPolling(now)
 	if w.Missing == nil && w.Incomplete == nil {
@@ -29,8 +32,8 @@ func (r *Run) Decide(w Work, now time.Time) []*Operation {
 	return sends
 }
 
-// seen reports whether the look shows the target. One reply proves no absence.
-func (r *Run) seen(w Work, now time.Time) bool {
+// targetVisible reports whether the look shows the target. One reply proves no absence.
+func (r *Run) targetVisible(w Work, now time.Time) bool {
 	switch {
 	case w.Gone != nil, w.Missing != nil && !r.Missed.IsZero() && now.Sub(r.Missed) >= ReadsLag:
 		r.end(now, Failed, cmp.Or(w.Gone, w.Missing))
@@ -40,7 +43,8 @@ func (r *Run) seen(w Work, now time.Time) bool {
 		r.FullPollAt = time.Time{}
 	case w.Incomplete != nil:
 		r.Wait(w.Incomplete, later(r.Pace.steady(now), now.Add(r.Backoff(now))), now)
-		r.FullPollAt, r.Missed = time.Time{}, time.Time{}
+		r.FullPollAt = time.Time{}
+		r.Missed = time.Time{}
 	default:
 		r.Missed = time.Time{}
 		return true
@@ -49,16 +53,20 @@ func (r *Run) seen(w Work, now time.Time) bool {
 }
 
 func (r *Run) decide(w Work, now time.Time) []*Operation {
-	if !r.seen(w, now) {
+	if !r.targetVisible(w, now) {
 		return nil
 	}
 	if w.Conflict != nil && r.Writes == 0 && r.Direction == Forward && r.Hold == nil {
 		r.log(now, EventNote, "planning again, since %s", w.Conflict.Message)
-		r.Plan, r.Stages, r.Due = nil, nil, r.Pace.soonest(now)
+		r.Plan = nil
+		r.Stages = nil
+		r.Due = r.Pace.soonest(now)
 		r.Watch = Watch{Elsewhere: r.Watch.Elsewhere, Failures: r.Watch.Failures}
 		return nil
 	}
-	r.DriverState, r.TargetStatus, r.ExternallyManaged = w.DriverState, w.TargetStatus, w.ExternallyManaged
+	r.DriverState = w.DriverState
+	r.TargetStatus = w.TargetStatus
+	r.ExternallyManaged = w.ExternallyManaged
 	if !w.PartialRefresh {
 		r.Watch.Boots = w.Boots
 	}
@@ -67,7 +75,7 @@ func (r *Run) decide(w Work, now time.Time) []*Operation {
 		return nil
 	}
 	if !w.PartialRefresh {
-		r.FullPollAt = now.Add(glanceFor)
+		r.FullPollAt = now.Add(fullPollInterval)
 	}
 	if w.Conflict != nil && (r.Hold == nil || !w.ExternallyManaged) && !r.Baking() {
 		r.Hold = w.Conflict
@@ -76,21 +84,21 @@ func (r *Run) decide(w Work, now time.Time) []*Operation {
 		return nil
 	}
 	if w.Unsure != nil {
-		r.carryOn(now, w.Unsure, r.Pace.steady(now))
+		r.keepGoing(now, w.Unsure, r.Pace.steady(now))
 		return nil
 	}
-	if r.weigh(w, now) {
+	if r.judgeRelease(w, now) {
 		return nil
 	}
-	if r.leftOver(now) {
+	if r.awaitsEarlierOps(now) {
 		r.Moved = now
-		r.carryOn(now, plan.Because(plan.Working, "waiting for what is under way to finish"), r.Pace.routine(now))
+		r.keepGoing(now, plan.Because(plan.Working, "waiting for what is under way to finish"), r.Pace.routine(now))
 		return nil
 	}
-	if op := r.renote(&w, now); op != nil {
+	if op := r.restoreNote(&w, now); op != nil {
 		return []*Operation{op}
 	}
-	if op := r.rewrite(w, now); op != nil {
+	if op := r.rewriteModel(w, now); op != nil {
 		return []*Operation{op}
 	}
 	return r.runStages(w, now)
@@ -107,21 +115,23 @@ func (r *Run) runStages(w Work, now time.Time) []*Operation {
 			if !stage.Again || len(r.Ops) > 0 {
 				continue
 			}
-			progress.Passed, r.Stages = false, r.Stages[:slices.Index(r.Stages, progress)+1]
-			r.Watch.Idle, r.Watch.Passed = false, false
+			progress.Passed = false
+			r.Stages = r.Stages[:slices.Index(r.Stages, progress)+1]
+			r.Watch.Idle = false
+			r.Watch.Passed = false
 		}
 		s := r.newStep(stage, w, now)
 		if sends, finished := s.advance(); !finished {
 			return sends
 		}
 		if w.PartialRefresh {
-			r.lookAgain(now)
+			r.pollInFullSoon(now)
 			return nil
 		}
 		s.pass()
 	}
 	if w.More {
-		r.lookAgain(now)
+		r.pollInFullSoon(now)
 		return nil
 	}
 	if r.watch(w, true, now) || r.bake(w, now) {
@@ -141,12 +151,16 @@ func (r *Run) runStages(w Work, now time.Time) []*Operation {
 func (r *Run) startOver(now time.Time) {
 	r.log(now, EventNote, "the model changed again, so the roll starts over")
 	for _, op := range r.Ops {
-		op.Direction = aside
+		op.Direction = superseded
 	}
-	r.Plan, r.Stages, r.Hold, r.Skip, r.Bake = nil, nil, nil, nil, Bake{For: r.Bake.For}
+	r.Plan = nil
+	r.Stages = nil
+	r.Hold = nil
+	r.Skip = nil
+	r.Bake = Bake{For: r.Bake.For}
 	r.Watch = Watch{Failures: r.Watch.Failures}
-	r.moved(now)
-	r.carryOn(now, plan.Because(plan.Starting, "planning again"), r.Pace.soonest(now))
+	r.markProgress(now)
+	r.keepGoing(now, plan.Because(plan.Starting, "planning again"), r.Pace.soonest(now))
 }
 
 // Hurry brings the next step forward as far as the rate limit allows, and
@@ -173,8 +187,8 @@ type step struct {
 	// These are the stage's.
 	timeout                        time.Duration
 	pauses, lenient, judged, gated bool
-	// shut, if set, forbids starting a unit.
-	shut *blocker
+	// blocker, if set, forbids starting a unit.
+	blocker *blocker
 	// frozen forbids even the remaining actions of units that have started.
 	frozen bool
 	now    time.Time
@@ -210,9 +224,11 @@ func (r *Run) newStep(stage Stage, w Work, now time.Time) *step {
 			known[i] = &Progress{ID: seen.ID, Zone: seen.Zone, Added: seen.Spare, Phase: Pending}
 		}
 		u := unit{seen, known[i]}
-		s.units, s.byID[seen.ID] = append(s.units, u), u
+		s.units = append(s.units, u)
+		s.byID[seen.ID] = u
 	}
-	progress.Units, progress.byID = known, nil
+	progress.Units = known
+	progress.byID = nil
 	return s
 }
 
@@ -220,7 +236,7 @@ func (r *Run) newStep(stage Stage, w Work, now time.Time) *step {
 func (s *step) advance() (sends []*Operation, finished bool) {
 	held := map[string]*Operation{}
 	for _, op := range s.Ops {
-		s.review(op)
+		s.freeFinishedUnits(op)
 		for _, id := range op.Units {
 			held[id] = op
 		}
@@ -234,13 +250,13 @@ func (s *step) advance() (sends []*Operation, finished bool) {
 		defer s.sample()
 	}
 
-	if s.judged && s.weigh(s.work, s.now) { // The gate has just had its say.
+	if s.judged && s.judgeRelease(s.work, s.now) { // The gate has just had its say.
 		return nil, false
 	}
 	if s.gated {
-		s.shut = s.findBlocker(s.work, s.now)
+		s.blocker = s.findBlocker(s.work, s.now)
 	}
-	if failure := s.failure(); failure != nil && s.Hold == nil && s.answer(failure, s.pauses, s.now) {
+	if failure := s.failure(); failure != nil && s.Hold == nil && s.handleFailure(failure, s.pauses, s.now) {
 		return nil, false
 	}
 	failed := s.failure() != nil || s.judged && s.Watch.Failed
@@ -250,10 +266,11 @@ func (s *step) advance() (sends []*Operation, finished bool) {
 	b := s.budget()
 	admitted := s.admit(b)
 	if s.Watch.Withdraw && len(admitted) > 0 { // They must wait until the model has the release again.
-		s.needsRelease, admitted = true, nil
+		s.needsRelease = true
+		admitted = nil
 	}
 	sends = s.issue(held, admitted)
-	s.await(b)
+	s.reportWait(b)
 	return sends, false
 }
 
@@ -266,55 +283,63 @@ func (s *step) any(phases ...Phase) bool {
 func (s *step) pass() {
 	for _, u := range s.units {
 		if u.Phase == Unchanged && (u.Health == Unhealthy || u.Health == Unknown && s.Direction == Forward) && !u.Stopped && !u.Excused {
-			u.Phase, u.Detail = Skipped, "it needed no change, but "+u.Why
+			u.Phase = Skipped
+			u.Detail = "it needed no change, but " + u.Why
 		}
 	}
 	if s.stage.Machines {
-		s.Watch.Rolled, s.Watch.Checked = s.now, false
+		s.Watch.Rolled = s.now
+		s.Watch.Checked = false
 	}
 	s.stage.Passed = true
-	s.moved(s.now)
+	s.markProgress(s.now)
 }
 
-// turn sets the run on another course, which starts from its first stage.
-func (r *Run) turn(course Direction, cause *plan.Reason, now time.Time) {
-	r.Stages = slices.DeleteFunc(r.Stages, func(s *StageProgress) bool { return s.Direction == course })
+// changeDirection sets the run on another direction, which starts from its first stage.
+func (r *Run) changeDirection(direction Direction, cause *plan.Reason, now time.Time) {
+	r.Stages = slices.DeleteFunc(r.Stages, func(s *StageProgress) bool { return s.Direction == direction })
 	for _, op := range r.Ops {
-		if op.Direction == course { // Its stage has gone, so it is waited for like any other course's.
-			op.Direction = aside
+		if op.Direction == direction { // Its stage has gone, so it is waited for like any other direction's.
+			op.Direction = superseded
 		}
 	}
-	r.Direction, r.Cause, r.Hold, r.Skip, r.Bake = course, cause, nil, nil, Bake{}
-	r.Watch.Machines, r.Watch.Idle = nil, false
-	r.moved(now)
-	r.carryOn(now, cause, now)
-	r.lookAgain(now)
+	r.Direction = direction
+	r.Cause = cause
+	r.Hold = nil
+	r.Skip = nil
+	r.Bake = Bake{}
+	r.Watch.Machines = nil
+	r.Watch.Idle = false
+	r.markProgress(now)
+	r.keepGoing(now, cause, now)
+	r.pollInFullSoon(now)
 }
 
-// lookAgain asks for a look at the whole target as soon as the rate limit allows.
-func (r *Run) lookAgain(now time.Time) {
-	r.FullPollAt, r.Due = time.Time{}, r.Pace.soonest(now)
+// pollInFullSoon asks for a look at the whole target as soon as the rate limit allows.
+func (r *Run) pollInFullSoon(now time.Time) {
+	r.FullPollAt = time.Time{}
+	r.Due = r.Pace.soonest(now)
 }
 
-// carryOn reports a run that is at work, or paused with work still under way.
-func (r *Run) carryOn(now time.Time, reason *plan.Reason, due time.Time) {
+// keepGoing reports a run that is at work, or paused with work still under way.
+func (r *Run) keepGoing(now time.Time, reason *plan.Reason, due time.Time) {
 	switch {
 	case r.Hold != nil:
-		r.report(now, Paused, r.Hold)
+		r.setState(now, Paused, r.Hold)
 	case r.Direction == Back && reason != r.Cause:
-		r.report(now, RollingBack, plan.Because(r.Cause.Code, "%s; %s", r.Cause.Message, reason.Message))
+		r.setState(now, RollingBack, plan.Because(r.Cause.Code, "%s; %s", r.Cause.Message, reason.Message))
 	case r.Direction == Back:
-		r.report(now, RollingBack, reason)
+		r.setState(now, RollingBack, reason)
 	case r.Direction == Stop && reason == r.Cause:
-		r.report(now, Running, plan.Because(reason.Code, "winding down, as it was %s", reason.Message))
+		r.setState(now, Running, plan.Because(reason.Code, "winding down, as it was %s", reason.Message))
 	default:
-		r.report(now, Running, reason)
+		r.setState(now, Running, reason)
 	}
 	// A paused run goes on observing the machines that it has changed.
 	observes := r.Hold != nil && r.Plan != nil && r.Writes > 0
 	r.Observing = observes && (r.Observing || due.IsZero())
 	if r.Due = due; observes && due.IsZero() {
-		r.Due = now.Add(restingLook)
+		r.Due = now.Add(restingInterval)
 	}
 }
 
@@ -333,6 +358,6 @@ func Earliest(a, b time.Time) time.Time {
 	return a
 }
 
-func words(d time.Duration) string { return request.Duration(d).String() }
+func formatDuration(d time.Duration) string { return request.Duration(d).String() }
 
-func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }
+func formatTime(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }

@@ -64,15 +64,19 @@ func (r *Run) noteRelease(m *Record, u Unit, now time.Time) {
 	case m.passed():
 	case p != nil && (u.Released || p.Sent > 0):
 		if !m.onRelease() && p.Was != WasStopped {
-			m.Took, m.WasBroken = Earliest(p.Started, now), p.Was == WasBroken
+			m.Took = Earliest(p.Started, now)
+			m.WasBroken = p.Was == WasBroken
 		}
 		m.Overdue = p.Phase == Broken && p.Failure == plan.Unhealthy
 		if m.onRelease() && !p.Served.IsZero() {
-			m.Served, m.Outage, m.Up = p.Served, Outage{}, true
+			m.Served = p.Served
+			m.Outage = Outage{}
+			m.Up = true
 			r.Watch.Since = Earliest(r.Watch.Since, p.Ended)
 		}
 	case u.Released && u.Health == Healthy: // It took the release before this run.
-		m.Served, m.Outage = now.Add(-r.ageOf(u)), Outage{}
+		m.Served = now.Add(-r.ageOf(u))
+		m.Outage = Outage{}
 		if now.Sub(m.Served) < r.Strategy.WatchTime() {
 			m.Took = m.Served
 		}
@@ -91,7 +95,8 @@ func (r *Run) ageOf(u Unit) time.Duration {
 // noteHealth keeps track of a machine's outages. What it does between taking the
 // release and passing is for the gate to judge.
 func (r *Run) noteHealth(m *Record, u Unit, now time.Time) {
-	m.Stopped, m.why = u.Stopped, u.Why
+	m.Stopped = u.Stopped
+	m.why = u.Why
 	if m.onRelease() && !m.passed() {
 		m.Silent = time.Time{}
 		return
@@ -102,7 +107,8 @@ func (r *Run) noteHealth(m *Record, u Unit, now time.Time) {
 		if m.down() {
 			m.Outage.Until = now
 		}
-		m.Up, m.Silent = true, time.Time{}
+		m.Up = true
+		m.Silent = time.Time{}
 	case u.Stopped:
 		m.Silent = time.Time{}
 	case m.down():
@@ -124,12 +130,13 @@ func (m *Record) fall(after, from time.Time) {
 	if m.passed() {
 		m.Outages++
 	}
-	m.Up, m.Silent = false, time.Time{}
+	m.Up = false
+	m.Silent = time.Time{}
 }
 
-// weigh brings the verdict on the release up to date and acts on it. It reports
+// judgeRelease brings the verdict on the release up to date and acts on it. It reports
 // whether that has turned the run.
-func (r *Run) weigh(w Work, now time.Time) bool {
+func (r *Run) judgeRelease(w Work, now time.Time) bool {
 	if r.Direction != Forward || !w.Proves || w.Serving == nil {
 		return false
 	}
@@ -148,13 +155,13 @@ func (r *Run) weigh(w Work, now time.Time) bool {
 		r.Watch.Outage = now
 		r.log(now, EventNote, "%s", r.doubt().Message)
 	}
-	outage := r.verdict.Finding == Shared && now.Sub(r.Watch.Outage) > r.patience(r.doubt())
+	outage := r.verdict.Finding == Shared && now.Sub(r.Watch.Outage) > r.progressDeadline(r.doubt())
 	switch {
 	case outage && r.Hold == nil:
 		r.Hold = r.doubt()
 	case r.verdict.Finding != Bad, r.Watch.Failed:
 	case r.Hold == nil:
-		return r.answer(r.failedRelease(), false, now)
+		return r.handleFailure(r.failedRelease(), false, now)
 	default: // Whoever decides on the pause must hear of it.
 		r.Watch.Failures++
 		r.halt(plan.Because(plan.Unhealthy, "while it was paused, %s", r.failedRelease().Message))
@@ -172,10 +179,14 @@ func (r *Run) markFailed(now time.Time) {
 		p.Down = !m.Up && !m.Stopped || !m.Silent.IsZero()
 		switch failed := slices.Contains(r.verdict.Failed, m.ID); {
 		case failed && p.Phase != Broken:
-			p.Phase, p.Failure, p.Detail = Broken, plan.Unhealthy, m.failure()
+			p.Phase = Broken
+			p.Failure = plan.Unhealthy
+			p.Detail = m.failure()
 			r.log(now, EventFailure, "%s %s failed: %s", r.noun(), m.ID, p.Detail)
 		case !failed && p.Phase == Broken && !p.Down:
-			p.Phase, p.Failure, p.Detail = Done, "", ""
+			p.Phase = Done
+			p.Failure = ""
+			p.Detail = ""
 			r.log(now, EventNote, "%s %s is healthy again", r.noun(), m.ID)
 		}
 	}
@@ -187,7 +198,7 @@ func (m *Record) failure() string {
 		return fmt.Sprintf("it has turned unhealthy %d times on the release", m.Outages)
 	}
 	age := max(0, m.Outage.From.Sub(m.Served)).Round(time.Second)
-	return fmt.Sprintf("it turned unhealthy after %s on the release: %s", words(age), m.why)
+	return fmt.Sprintf("it turned unhealthy after %s on the release: %s", formatDuration(age), m.why)
 }
 
 // failedRelease is the reason of a run whose verdict is Bad.
@@ -202,7 +213,7 @@ func (r *Run) failedRelease() *plan.Reason {
 			failed = append(failed, &Progress{ID: m.ID, Detail: m.failure()})
 		}
 	}
-	return plan.Because(plan.Unhealthy, "%s", (&StageProgress{Noun: r.noun()}).account(failed, "failed"))
+	return plan.Because(plan.Unhealthy, "%s", (&StageProgress{Noun: r.noun()}).describe(failed, "failed"))
 }
 
 // doubt says why the verdict lets nothing start, or returns nil.

@@ -19,10 +19,10 @@ func (r *Run) Condemn(elsewhere string, now time.Time) {
 		r.Hold = failure
 	case r.Hold != nil:
 		r.halt(failure)
-	case r.answer(failure, false, now):
+	case r.handleFailure(failure, false, now):
 		return
 	}
-	r.carryOn(now, failure, r.Pace.soonest(now))
+	r.keepGoing(now, failure, r.Pace.soonest(now))
 }
 
 // A failure is something that went wrong, and what it says of the release.
@@ -36,7 +36,7 @@ type failure struct {
 
 // handleFailure responds to a failure that its code classifies, and reports whether
 // that has ended the run or changed its direction.
-func (r *Run) answer(reason *plan.Reason, pauses bool, now time.Time) bool {
+func (r *Run) handleFailure(reason *plan.Reason, pauses bool, now time.Time) bool {
 	return r.respond(failure{
 		reason: reason,
 		pauses: pauses || reason.Code == plan.DrainBlocked,
@@ -64,7 +64,7 @@ func (r *Run) respond(f failure, now time.Time) bool {
 		r.halt(f.reason)
 	default:
 		r.Watch.Failed = f.unfit || f.reason.Code == plan.FailedElsewhere
-		r.turn(Back, f.reason, now)
+		r.changeDirection(Back, f.reason, now)
 		return true
 	}
 	return false
@@ -72,7 +72,9 @@ func (r *Run) respond(f failure, now time.Time) bool {
 
 // halt pauses a run whose release has failed.
 func (r *Run) halt(failure *plan.Reason) {
-	r.Hold, r.Watch.Failed, r.Observing = failure, true, false
+	r.Hold = failure
+	r.Watch.Failed = true
+	r.Observing = false
 	if r.Watch.Boots != "" {
 		r.Hold = plan.Because(failure.Code, "%s; %s", failure.Message, r.Watch.Boots)
 	}

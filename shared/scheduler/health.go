@@ -35,7 +35,9 @@ func (s *step) interrupt(u unit) {
 	if s.judged {
 		u.Skip = "it was stopped before it could prove healthy"
 	} else {
-		u.Stopped, u.Health, u.Why = false, Unhealthy, "it has stopped"
+		u.Stopped = false
+		u.Health = Unhealthy
+		u.Why = "it has stopped"
 	}
 }
 
@@ -43,8 +45,9 @@ func (s *step) place(u unit, op *Operation) {
 	switch {
 	case op != nil:
 		// A unit that awaits only the proof of its last action is already on the clock.
-		u.Phase, u.Detail = Acting, op.Action.String()
-		s.clock(u, op.Begun && len(u.Todo) <= 1 && u.Health == Healthy && !u.Busy)
+		u.Phase = Acting
+		u.Detail = op.Action.String()
+		s.trackHealthyTime(u, op.Begun && len(u.Todo) <= 1 && u.Health == Healthy && !u.Busy)
 	case s.stage.Machines && slices.Contains(s.Skip, u.id()):
 		s.skip(u, "the operator skipped it")
 	case u.Phase == Skipped && u.Stopped && !u.Ended.IsZero():
@@ -58,18 +61,22 @@ func (s *step) place(u unit, op *Operation) {
 		if u.Faulted {
 			code = plan.Unhealthy
 		}
-		s.fail(u, code, "it was still blocked after %s: %s", words(s.timeout), u.Why)
+		s.fail(u, code, "it was still blocked after %s: %s", formatDuration(s.timeout), u.Why)
 	case len(u.Todo) > 0 && u.underWay():
-		u.Phase, u.Detail, u.HealthySince, u.Deadline = Acting, u.Todo[0].String(), time.Time{}, time.Time{}
+		u.Phase = Acting
+		u.Detail = u.Todo[0].String()
+		u.HealthySince = time.Time{}
+		u.Deadline = time.Time{}
 		if u.Todo[0].Repeat && u.Why != "" {
 			u.Detail = u.Why
 		}
-	case len(u.Todo) > 0, u.Busy && u.Started.IsZero() && s.leftDown(u): // What that one needs shows once it is through.
-		u.Phase, u.Detail = Pending, u.Why
+	case len(u.Todo) > 0, u.Busy && u.Started.IsZero() && s.leftMidChange(u): // What that one needs shows once it is through.
+		u.Phase = Pending
+		u.Detail = u.Why
 	case u.Started.IsZero() && !u.New && !u.Canary && (s.stage.Machines || !u.Busy && u.Health == Healthy):
-		s.leave(u)
+		s.leaveUnchanged(u)
 	default:
-		s.gate(u)
+		s.applyHealthGate(u)
 	}
 }
 
@@ -79,10 +86,11 @@ func (s *step) recovered(u unit) bool {
 	return s.judged && u.Failure == plan.Unhealthy && u.Served.IsZero() && u.Health == Healthy && !u.Busy && len(u.Todo) == 0
 }
 
-// leave places a unit that needs nothing. If its health is unknown it may just
+// leaveUnchanged places a unit that needs nothing. If its health is unknown it may just
 // have taken the release, from a run whose state was lost, so it gets time to report.
-func (s *step) leave(u unit) {
-	u.Phase, u.Detail = Unchanged, u.Why
+func (s *step) leaveUnchanged(u unit) {
+	u.Phase = Unchanged
+	u.Detail = u.Why
 	if u.Health != Unknown || u.Stopped || u.Excused || s.Direction != Forward {
 		u.Deadline = time.Time{}
 		return
@@ -95,46 +103,50 @@ func (s *step) leave(u unit) {
 	}
 }
 
-// gate passes a unit that has stayed healthy for long enough, and fails one that
+// applyHealthGate passes a unit that has stayed healthy for long enough, and fails one that
 // is not healthy by its deadline. A unit that relapses must pass again.
-func (s *step) gate(u unit) {
+func (s *step) applyHealthGate(u unit) {
 	healthy := u.Health == Healthy && !u.Busy
 	if u.Stopped || u.Excused || u.Phase == Done && healthy {
 		s.settle(u, Done, "")
 		return
 	}
 	u.Gated = true
-	timeout, since := time.Duration(s.Strategy.HealthTimeout), s.now
+	timeout := time.Duration(s.Strategy.HealthTimeout)
+	since := s.now
 	if s.timeout > 0 && u.underWay() {
-		timeout, since = s.timeout, u.Started
+		timeout = s.timeout
+		since = u.Started
 	}
 	// A newcomer's time starts once Azure has made it.
 	if making := u.New && u.Busy && u.Started.IsZero() && s.now.Sub(s.Moved) < hungAfter; making || u.Phase != Verifying {
-		u.Phase, u.Deadline = Verifying, since.Add(timeout)
+		u.Phase = Verifying
+		u.Deadline = since.Add(timeout)
 	}
-	s.clock(u, healthy)
+	s.trackHealthyTime(u, healthy)
 	switch {
 	case u.Faulted && !u.Busy && !s.stage.Machines && u.Why != "" && u.underWay():
 		s.fail(u, plan.ActionFailed, "%s", u.Why)
 	case !healthy && s.now.After(u.Deadline):
-		s.fail(u, plan.Unhealthy, "it was not healthy within %s: %s", words(timeout), u.Why)
+		s.fail(u, plan.Unhealthy, "it was not healthy within %s: %s", formatDuration(timeout), u.Why)
 	case !healthy:
 		u.Detail = u.Why
 	default:
 		if u.Detail = "healthy so far"; !s.now.Before(s.provenAt(u)) {
 			if u.Served.IsZero() {
-				u.Served, u.Ended = u.HealthySince, s.now
+				u.Served = u.HealthySince
+				u.Ended = s.now
 			}
 			s.settle(u, Done, "")
-			s.moved(s.now)
+			s.markProgress(s.now)
 		}
 	}
 }
 
-// clock keeps the time since which a unit has been healthy. That may be before
+// trackHealthyTime keeps the time since which a unit has been healthy. That may be before
 // this look, if its report says so, but before the last one only if it never
 // stopped serving.
-func (s *step) clock(u unit, healthy bool) {
+func (s *step) trackHealthyTime(u unit, healthy bool) {
 	switch {
 	case !healthy:
 		u.HealthySince = time.Time{}
@@ -152,7 +164,7 @@ func (s *step) clock(u unit, healthy bool) {
 // done since. A run that shares Azure's rate limit with many cannot poll sooner.
 func (s *step) longGap() bool {
 	usual := time.Duration(s.Pace.Cost) * s.Pace.Refill
-	return s.stage.Machines && !s.Polled.IsZero() && s.now.Sub(s.Polled) > max(4*stillHealthy, 2*usual)
+	return s.stage.Machines && !s.Polled.IsZero() && s.now.Sub(s.Polled) > max(4*maxPollGap, 2*usual)
 }
 
 // provenAt is when a unit that stays healthy passes the gate.
@@ -164,7 +176,10 @@ func (s *step) provenAt(u unit) time.Time {
 }
 
 func (s *step) settle(u unit, phase Phase, detail string) {
-	u.Phase, u.Detail, u.HealthySince, u.Deadline = phase, detail, time.Time{}, time.Time{}
+	u.Phase = phase
+	u.Detail = detail
+	u.HealthySince = time.Time{}
+	u.Deadline = time.Time{}
 	if u.Ended.IsZero() {
 		u.Ended = s.now
 	}
@@ -172,7 +187,8 @@ func (s *step) settle(u unit, phase Phase, detail string) {
 
 func (s *step) skip(u unit, why string) {
 	if u.Started.IsZero() {
-		u.Phase, u.Detail = Skipped, why
+		u.Phase = Skipped
+		u.Detail = why
 	} else {
 		s.settle(u, Skipped, why)
 	}
@@ -183,7 +199,7 @@ func (s *step) fail(u unit, code plan.Code, format string, args ...any) {
 	if u.Failure = code; u.About != "" {
 		u.Detail += " [" + u.About + "]"
 	}
-	s.moved(s.now)
+	s.markProgress(s.now)
 	s.log(s.now, EventFailure, "%s %s failed: %s", s.stage.Noun, u.id(), u.Detail)
 }
 
@@ -204,16 +220,16 @@ func (s *step) failure() *plan.Reason {
 	}
 	// A blocked unit still holds what the next stage would destroy.
 	if slices.ContainsFunc(failed, func(p *Progress) bool { return p.Failure == plan.DrainBlocked }) {
-		return plan.Because(plan.DrainBlocked, "%s", s.stage.account(failed, "failed"))
+		return plan.Because(plan.DrainBlocked, "%s", s.stage.describe(failed, "failed"))
 	}
 	if len(failed) == 0 || s.stage.Machines && len(failed) <= s.Strategy.MaxFailures {
 		return nil
 	}
-	return plan.Because(failed[0].Failure, "%s", s.stage.account(failed, "failed"))
+	return plan.Because(failed[0].Failure, "%s", s.stage.describe(failed, "failed"))
 }
 
-// account names units and says what became of them, a clause for each cause.
-func (s *StageProgress) account(units []*Progress, outcome string) string {
+// describe names units and says what became of them, a clause for each cause.
+func (s *StageProgress) describe(units []*Progress, outcome string) string {
 	var causes []string
 	ids := map[string][]string{}
 	for _, p := range units {

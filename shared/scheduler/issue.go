@@ -10,10 +10,10 @@ import (
 // issue turns the next action of each started or admitted unit into intents,
 // one for each distinct action.
 func (s *step) issue(held map[string]*Operation, admitted []unit) []*Operation {
-	if s.frozen || s.Setback != nil && s.outOfPatience(s.Setback, s.now) {
+	if s.frozen || s.Setback != nil && s.pastProgressDeadline(s.Setback, s.now) {
 		return nil
 	}
-	ready := s.ready(held)
+	ready := s.dueNextAction(held)
 	// An operation that shows no sign yet may be queued, and more would only queue behind it.
 	jammed := slices.ContainsFunc(s.Ops, func(op *Operation) bool { return op.Status == InFlight && !op.Begun && op != s.Ops[0] })
 	var sends []*Operation
@@ -25,7 +25,8 @@ func (s *step) issue(held map[string]*Operation, admitted []unit) []*Operation {
 			if jammed || s.Serial && len(s.Ops) > 0 || !s.Overlaps && slices.ContainsFunc(s.Ops, (*Operation).fragile) {
 				continue
 			}
-			i, sends = len(sends), append(sends, s.intend(s.Direction, s.stage.ID, action, s.now))
+			i = len(sends)
+			sends = append(sends, s.intend(s.Direction, s.stage.ID, action, s.now))
 		}
 		sends[i].Units = append(sends[i].Units, u.id())
 		if again := action.Repeat && u.Proved(action.Verb) || s.Deferred == action.Verb; !again {
@@ -42,10 +43,10 @@ func (s *step) issue(held map[string]*Operation, admitted []unit) []*Operation {
 }
 
 // intend adds an operation that is yet to be sent.
-func (r *Run) intend(course Direction, stage string, action Action, now time.Time) *Operation {
+func (r *Run) intend(direction Direction, stage string, action Action, now time.Time) *Operation {
 	r.LastOp++
 	r.countWrite(action, 1)
-	op := &Operation{ID: r.LastOp, Direction: course, Stage: stage, Action: action, Issued: now, Status: Intended}
+	op := &Operation{ID: r.LastOp, Direction: direction, Stage: stage, Action: action, Issued: now, Status: Intended}
 	r.Ops = append(r.Ops, op)
 	return op
 }
@@ -57,9 +58,9 @@ func (r *Run) countWrite(action Action, n int) {
 	}
 }
 
-// ready returns the started units that are due their next action. One that went
+// dueNextAction returns the started units that are due their next action. One that went
 // out of turn as it was broken, and serves again, must now wait for its zone's.
-func (s *step) ready(held map[string]*Operation) []unit {
+func (s *step) dueNextAction(held map[string]*Operation) []unit {
 	var ready, healed []unit
 	zones := map[string]bool{}
 	for _, u := range s.units {
@@ -77,7 +78,8 @@ func (s *step) ready(held map[string]*Operation) []unit {
 	}
 	for _, u := range healed {
 		if alone(zones, u.zone()) {
-			ready, zones[u.zone()] = append(ready, u), true
+			ready = append(ready, u)
+			zones[u.zone()] = true
 		}
 	}
 	return ready
@@ -90,18 +92,22 @@ func alone(zones map[string]bool, zone string) bool {
 
 func (s *step) start(u unit, action Action) {
 	if !u.underWay() {
-		u.Started, u.Ended = s.now, time.Time{}
+		u.Started = s.now
+		u.Ended = time.Time{}
 		switch {
 		case u.Stopped:
 			u.Was = WasStopped
 		case u.Health == Unhealthy && !u.Canary: // A canary may be broken by the release itself.
-			u.Was, u.Unsound = WasBroken, u.Faulted
+			u.Was = WasBroken
+			u.Unsound = u.Faulted
 		}
 	}
 	if u.Phase != Acting {
-		u.Phase, u.Detail = Acting, action.String()
+		u.Phase = Acting
+		u.Detail = action.String()
 	}
-	u.Down, u.HealthySince = !u.Stopped, time.Time{}
+	u.Down = !u.Stopped
+	u.HealthySince = time.Time{}
 	u.Sent++
 	u.Cost = max(u.Cost, action.Cost)
 }

@@ -9,8 +9,8 @@ import (
 // burst at the moments when a look lets something start.
 
 const (
-	// stillHealthy is the longest gap between two looks at a machine on the clock.
-	stillHealthy = 15 * time.Second
+	// maxPollGap is the longest gap between two looks at a machine on the clock.
+	maxPollGap = 15 * time.Second
 	// quickestAction is less than any recorded action on a machine takes.
 	quickestAction = 14 * time.Second
 	// together is how close passes of the gate must be to share one look.
@@ -22,22 +22,22 @@ const (
 func (s *step) routine() time.Time {
 	longest := time.Minute
 	if s.stage.Machines {
-		longest = stillHealthy
+		longest = maxPollGap
 	}
 	return later(s.Pace.routine(s.now), s.now.Add(min(s.now.Sub(s.Moved)/50, longest)))
 }
 
-// nextLook is when a machine may need its next action, or will pass the gate.
-func (s *step) nextLook() time.Time {
+// nextPoll is when a machine may need its next action, or will pass the gate.
+func (s *step) nextPoll() time.Time {
 	routine := s.routine()
-	looks := []time.Time{later(routine, s.now.Add(stillHealthy))}
+	looks := []time.Time{later(routine, s.now.Add(maxPollGap))}
 	var passes []time.Time
 	for _, u := range s.units {
 		switch {
 		case u.Phase == Verifying && !u.HealthySince.IsZero():
 			passes = append(passes, s.provenAt(u))
-		case u.Phase == Verifying, u.Phase == Acting, u.Spare && u.Down, s.starting(u):
-			looks = append(looks, later(routine, s.unhurried(u)))
+		case u.Phase == Verifying, u.Phase == Acting, u.Spare && u.Down, s.stillBooting(u):
+			looks = append(looks, later(routine, s.needsNoPollUntil(u)))
 		}
 	}
 	for _, op := range s.Ops {
@@ -51,8 +51,8 @@ func (s *step) nextLook() time.Time {
 	return slices.MinFunc(looks, time.Time.Compare)
 }
 
-// unhurried is until when a unit that is not yet on the clock can do without a look.
-func (s *step) unhurried(u unit) time.Time {
+// needsNoPollUntil is until when a unit that is not yet on the clock can do without a look.
+func (s *step) needsNoPollUntil(u unit) time.Time {
 	gate := time.Duration(s.Strategy.MinHealthyTime)
 	switch {
 	case !s.stage.Machines || len(s.units) == 1, s.racing() && !u.Busy:
@@ -60,7 +60,7 @@ func (s *step) unhurried(u unit) time.Time {
 	case u.Busy && (len(u.Todo) > 1 || !u.Reports):
 		return u.Accepted.Add(quickestAction)
 	case u.Busy: // Its report will say since when it is healthy.
-		return s.now.Add(min(gate/2, stillHealthy))
+		return s.now.Add(min(gate/2, maxPollGap))
 	case u.Reports && gate > 0 && (u.Phase == Verifying || s.begun(u) && len(u.Todo) == 1):
 		return s.Pace.steady(s.now)
 	}

@@ -10,12 +10,12 @@ import (
 // ReadDriverState decodes what a run remembers of its target, which only the target's
 // kind understands.
 func ReadDriverState[T any](data json.RawMessage) (*T, error) {
-	memo := new(T)
-	if err := codec.Decode(data, memo); err != nil {
+	state := new(T)
+	if err := codec.Decode(data, state); err != nil {
 		return nil, fmt.Errorf("the run's record of its target is damaged: %w", err)
 	}
-	return memo, nil
+	return state, nil
 }
 
 // WriteDriverState undoes [ReadMemo].
-func WriteDriverState[T any](memo *T) json.RawMessage { return codec.Encode(memo) }
+func WriteDriverState[T any](state *T) json.RawMessage { return codec.Encode(state) }

@@ -6,16 +6,16 @@ import "time"
 const NoteStage = "renote"
 
 const (
-	// renoteEvery keeps a tool that erases the note again and again from using up the target's writes.
-	renoteEvery = 2 * time.Minute
-	// renoteRefused is the same after Azure has refused the note.
-	renoteRefused = time.Hour
+	// noteRetry keeps a tool that erases the note again and again from using up the target's writes.
+	noteRetry = 2 * time.Minute
+	// refusedNoteRetry is the same after Azure has refused the note.
+	refusedNoteRetry = time.Hour
 )
 
-// renote returns the operation that puts back an erased note, once no other is
+// restoreNote returns the operation that puts back an erased note, once no other is
 // under way that it could preempt. Until then it leaves w.Renote set, so that no
 // further machine starts.
-func (r *Run) renote(w *Work, now time.Time) *Operation {
+func (r *Run) restoreNote(w *Work, now time.Time) *Operation {
 	if w.Renote == nil || r.Hold != nil || now.Before(r.RenoteAt) {
 		w.Renote = nil
 		return nil
@@ -24,9 +24,10 @@ func (r *Run) renote(w *Work, now time.Time) *Operation {
 	if len(r.Ops) > 0 {
 		return nil
 	}
-	op := r.intend(aside, NoteStage, w.Renote.Todo[0], now)
+	op := r.intend(superseded, NoteStage, w.Renote.Todo[0], now)
 	op.Units = []string{w.Renote.ID}
-	r.RenoteAt, r.Due = now.Add(renoteEvery), r.Pace.routine(now)
+	r.RenoteAt = now.Add(noteRetry)
+	r.Due = r.Pace.routine(now)
 	r.log(now, EventNote, "someone erased the undo note on %s, so it is written again", w.Renote.ID)
 	return op
 }

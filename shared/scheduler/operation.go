@@ -18,10 +18,10 @@ const (
 	ReadsLag = 30 * time.Second
 	// hungAfter is when an operation that has not ended fails its units.
 	hungAfter = 90 * time.Minute
-	// pollEvery keeps within Azure's 15 polls a minute for one operation.
-	pollEvery = 4 * time.Second
-	// pollAnyway is how often to poll an operation that looks fine.
-	pollAnyway = 2 * time.Minute
+	// opPollInterval keeps within Azure's 15 polls a minute for one operation.
+	opPollInterval = 4 * time.Second
+	// opPollGrace is how often to poll an operation that looks fine.
+	opPollGrace = 2 * time.Minute
 	// maxTries bounds the operations on one unit that fail or have no effect.
 	maxTries = 4
 )
@@ -98,7 +98,7 @@ func (r *Run) Polls(now time.Time) []*Operation {
 	for _, op := range r.Ops {
 		at := op.PollAt
 		if !op.Doubted && op.Direction == r.Direction {
-			at = at.Add(pollAnyway)
+			at = at.Add(opPollGrace)
 		}
 		if op.Status == InFlight && op.URL != "" && !now.Before(at) {
 			due = append(due, op)
@@ -117,12 +117,15 @@ func (r *Run) Record(id int, receipt Receipt, now time.Time) {
 	receipt.Wait = min(receipt.Wait, LongestWait)
 	stage := r.Stage(op.Direction, op.Stage)
 	accepted := op.Status == Intended && (receipt.Status == InFlight || receipt.Status == Completed)
-	op.Status, op.Error, op.PollAt = receipt.Status, receipt.Error, now.Add(max(receipt.Wait, pollEvery))
+	op.Status = receipt.Status
+	op.Error = receipt.Error
+	op.PollAt = now.Add(max(receipt.Wait, opPollInterval))
 	if receipt.URL != "" {
 		op.URL = receipt.URL
 	}
 	if op.Status != InFlight && op.Status != Intended {
-		op.Ended, op.URL = now, ""
+		op.Ended = now
+		op.URL = ""
 	}
 	for _, id := range op.Units {
 		if p := stage.find(id); p != nil {
@@ -151,17 +154,18 @@ func (r *Run) Record(id int, receipt Receipt, now time.Time) {
 			r.Postpone(now.Add(max(receipt.Wait, r.Backoff(now))))
 		}
 	case InFlight:
-		r.Setback, r.Deferred = nil, ""
+		r.Setback = nil
+		r.Deferred = ""
 	case Rejected:
 		r.countWrite(op.Action, -1)
 		if op.Stage == NoteStage {
-			r.RenoteAt = now.Add(renoteRefused)
+			r.RenoteAt = now.Add(refusedNoteRetry)
 			r.log(now, EventNote, "Azure refused the undo note: %s", op.Error)
 		}
 	case Completed:
 		if op.Action.Repeat {
 			r.Ops = slices.Delete(r.Ops, i, i+1)
-			r.moved(now)
+			r.markProgress(now)
 		}
 	case Preempted:
 		r.serialize(now, "Azure preempted an operation")
@@ -191,8 +195,8 @@ func (r *Run) serialize(now time.Time, why string) {
 	}
 }
 
-// review frees each unit of an operation that is known to be through with it.
-func (s *step) review(op *Operation) {
+// freeFinishedUnits frees each unit of an operation that is known to be through with it.
+func (s *step) freeFinishedUnits(op *Operation) {
 	op.Doubted = false
 	op.Units = slices.DeleteFunc(op.Units, func(id string) bool {
 		u, ok := s.byID[id]
@@ -204,7 +208,7 @@ func (s *step) review(op *Operation) {
 			s.Setback = nil // It arrived, although no answer did.
 		}
 		op.Begun = op.Begun || u.Busy || shown
-		return s.through(op, u, shown)
+		return s.isFinishedWith(op, u, shown)
 	})
 	// An operation that is still at work on some units has no news for the others.
 	op.Doubted = op.Doubted && !slices.ContainsFunc(op.Units, func(id string) bool { return s.byID[id].Busy && op.Action.Unobservable })
@@ -215,7 +219,7 @@ func (s *step) review(op *Operation) {
 	}
 }
 
-func (s *step) through(op *Operation, u unit, shown bool) bool {
+func (s *step) isFinishedWith(op *Operation, u unit, shown bool) bool {
 	verb := op.Action.String()
 	switch {
 	case u.Verdict != "" && (op.Status == Rejected || op.Status == Errored) && !slices.ContainsFunc(u.Todo, op.Action.same):
@@ -223,7 +227,7 @@ func (s *step) through(op *Operation, u unit, shown bool) bool {
 	case op.Status == Rejected:
 		s.fail(u, plan.ActionFailed, "its %s was refused: %s", verb, op.Error)
 	case op.hung(s.now) && (u.Busy || op.Status == InFlight && !shown):
-		s.fail(u, plan.ActionFailed, "its %s has not ended after %s", verb, words(op.limit()))
+		s.fail(u, plan.ActionFailed, "its %s has not ended after %s", verb, formatDuration(op.limit()))
 	case u.Busy:
 		return false
 	case op.Status == Errored && u.Was == WasBroken && len(u.Todo) > 0 && !u.Todo[0].same(op.Action):
@@ -231,7 +235,7 @@ func (s *step) through(op *Operation, u unit, shown bool) bool {
 	case op.Status == Errored && u.Faulted:
 		s.fail(u, plan.ActionFailed, "its %s failed: %s", verb, op.Error)
 	case shown && !u.Faulted, op.Status == Completed && (shown || op.Action.Unobservable):
-		s.moved(s.now)
+		s.markProgress(s.now)
 	case op.Status == Errored:
 		s.tryAgain(u, "its %s failed: %s", verb, op.Error)
 	case op.Status == Completed:
@@ -256,9 +260,9 @@ func (s *step) tryAgain(u unit, format string, args ...any) {
 	}
 }
 
-// leftOver reports whether operations of an earlier course are still running.
+// awaitsEarlierOps reports whether operations of an earlier direction are still running.
 // No stage describes their units, so only Azure's word or time ends them.
-func (r *Run) leftOver(now time.Time) bool {
+func (r *Run) awaitsEarlierOps(now time.Time) bool {
 	r.Ops = slices.DeleteFunc(r.Ops, func(op *Operation) bool {
 		switch {
 		case op.Direction == r.Direction:
@@ -275,7 +279,7 @@ func (r *Run) leftOver(now time.Time) bool {
 }
 
 // unseenWrite reports whether an operation wrote something that no read has shown
-// yet. A course that trusted a read from before it would leave that write standing.
+// yet. A direction that trusted a read from before it would leave that write standing.
 func (r *Run) unseenWrite(op *Operation) bool {
 	stage := r.Stage(op.Direction, op.Stage)
 	return op.Stage == ModelStage || stage != nil && !stage.Machines && !op.Begun

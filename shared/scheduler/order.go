@@ -101,19 +101,19 @@ func (r *Run) Obey(o Order, now time.Time) {
 		if r.Hold == nil {
 			r.Hold = plan.Because(plan.ByOperator, "paused by %s", by)
 		}
-		r.carryOn(now, r.Hold, r.Due)
+		r.keepGoing(now, r.Hold, r.Due)
 	case o.Verb == Resume:
 		r.resume(o, now)
 	case r.Plan == nil:
 		r.end(now, Cancelled, cancelled)
 	case o.Verb == Rollback && r.Direction == Forward && r.onlyWatches():
-		r.turn(Stop, cancelled, now)
+		r.changeDirection(Stop, cancelled, now)
 	case o.Verb == Rollback && r.Direction == Back && !r.State.Ended():
 		r.resume(o, now)
 	case o.Verb == Rollback:
-		r.turn(Back, plan.Because(plan.ByOperator, "rolled back by %s", by), now)
+		r.changeDirection(Back, plan.Because(plan.ByOperator, "rolled back by %s", by), now)
 	case r.Direction != Stop:
-		r.turn(Stop, cancelled, now)
+		r.changeDirection(Stop, cancelled, now)
 	case r.Hold != nil && r.Hold.Code == plan.ByOperator:
 		r.resume(o, now)
 	case r.Hold != nil:
@@ -124,24 +124,28 @@ func (r *Run) Obey(o Order, now time.Time) {
 // resume lifts the pause. Units whose failure caused it get a fresh chance,
 // since the operator may have mended them.
 func (r *Run) resume(o Order, now time.Time) {
-	r.Amended, r.Skip = append(r.Amended, o.Strategy...), append(r.Skip, o.Skip...)
+	r.Amended = append(r.Amended, o.Strategy...)
+	r.Skip = append(r.Skip, o.Skip...)
 	r.Amending = r.Amending || len(o.Strategy) > 0
 	if s := r.Current(); s != nil && r.Hold != nil && r.Hold.Code != plan.ByOperator {
 		asked, _ := r.Strategy.With(r.Amended) // Check has accepted it.
 		s.revive(asked, now)
 	}
 	if r.Direction == Forward {
-		r.Watch.Failed, r.Watch.Withdraw, r.Watch.Outage = false, false, time.Time{}
+		r.Watch.Failed = false
+		r.Watch.Withdraw = false
+		r.Watch.Outage = time.Time{}
 		if !r.Watch.Passed && !r.Watch.Rolled.IsZero() && r.Hold != nil && r.Hold.Code != plan.ByOperator {
 			r.Watch.Rolled = now // What has been mended gets its time anew.
 		}
 	}
-	r.Hold, r.Watch.FailedRewrites = nil, 0
-	r.moved(now)
+	r.Hold = nil
+	r.Watch.FailedRewrites = 0
+	r.markProgress(now)
 	if r.State == Paused {
-		r.carryOn(now, plan.Because(plan.Working, "resuming"), now)
+		r.keepGoing(now, plan.Because(plan.Working, "resuming"), now)
 	}
-	r.lookAgain(now)
+	r.pollInFullSoon(now)
 }
 
 // revive gives failed units their fresh chance: at once in one zone, and in any
@@ -153,7 +157,8 @@ func (s *StageProgress) revive(strategy request.Strategy, now time.Time) {
 		if tolerated || s.Judged && !p.Served.IsZero() { // The verdict sees when that one is mended.
 			continue
 		}
-		p.Phase, p.Tries = Pending, 0
+		p.Phase = Pending
+		p.Tries = 0
 		if s.Machines && !strategy.CrossZone && slices.ContainsFunc(s.Units, func(other *Progress) bool { return other.underWay() && other.Zone != p.Zone }) {
 			continue
 		}

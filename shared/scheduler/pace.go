@@ -13,9 +13,9 @@ type Pace struct {
 	Refill time.Duration `json:"refill"`
 }
 
-// spared is the share of the bucket that a run leaves to everyone else, such as
+// reservedShare is the share of the bucket that a run leaves to everyone else, such as
 // a person running `azroll plan`.
-const spared = 0.2
+const reservedShare = 0.2
 
 func (p *Pace) spend(reads Reads, now time.Time) {
 	if reads.Spent == 0 {
@@ -37,17 +37,17 @@ func (p *Pace) spend(reads Reads, now time.Time) {
 }
 
 // soonest is when the run may look if it knows that there is something to see.
-func (p Pace) soonest(now time.Time) time.Time { return later(now, p.when(spared)) }
+func (p Pace) soonest(now time.Time) time.Time { return later(now, p.when(reservedShare)) }
 
 // routine is when to look for something that could happen at any moment. It
 // keeps tokens back for the looks that cannot wait.
 func (p Pace) routine(now time.Time) time.Time {
 	const quickest = 2 * time.Second
 	sustained := now.Add(time.Duration(p.Cost) * p.Refill)
-	if plenty := p.when(2.5 * spared); plenty.Before(sustained) {
+	if plenty := p.when(2.5 * reservedShare); plenty.Before(sustained) {
 		return later(now.Add(quickest), plenty)
 	}
-	return later(later(now.Add(quickest), sustained), p.when(1.5*spared))
+	return later(later(now.Add(quickest), sustained), p.when(1.5*reservedShare))
 }
 
 // steady is when to look without using up any of the bucket.

@@ -16,9 +16,10 @@ func (r *Run) Begin(p plan.Result, now time.Time) {
 		r.Refuse(p.Target.Refusal, now)
 		return
 	}
-	r.DriverState, r.Strategy = p.DriverState, p.Target.Strategy
+	r.DriverState = p.DriverState
+	r.Strategy = p.Target.Strategy
 	r.log(now, EventPlanned, "planned %s, with the action %s (digest %s)", plan.Count(len(p.Target.Changes), "change"), p.Target.Action, p.Target.Digest)
-	r.moved(now)
+	r.markProgress(now)
 }
 
 // Amend gives a run that has begun the plan with its amended strategy.
@@ -26,8 +27,9 @@ func (r *Run) Amend(t *plan.Target, now time.Time) {
 	if t.Digest != r.Plan.Digest {
 		r.log(now, EventPlanned, "the amended strategy now holds (digest %s)", t.Digest)
 	}
-	r.Plan, r.Strategy = t, t.Strategy
-	r.moved(now)
+	r.Plan = t
+	r.Strategy = t.Strategy
+	r.markProgress(now)
 }
 
 // Refuse ends a run that has written nothing.
@@ -42,13 +44,16 @@ func (r *Run) Refuse(reason *plan.Reason, now time.Time) {
 
 // Queue reports a run that waits for another rollout to be done with the target.
 func (r *Run) Queue(behind string, due, now time.Time) {
-	r.Moved, r.Due, r.Behind = now, due, behind
-	r.report(now, Queued, plan.Because(plan.TargetLocked, "rollout %s has the target", behind))
+	r.Moved = now
+	r.Due = due
+	r.Behind = behind
+	r.setState(now, Queued, plan.Because(plan.TargetLocked, "rollout %s has the target", behind))
 }
 
-// conclude ends a run whose course has no stage left.
+// conclude ends a run whose direction has no stage left.
 func (r *Run) conclude(w Work, now time.Time) {
-	failed, skipped := r.account(Broken, "failed"), r.account(Skipped, "skipped")
+	failed := r.describe(Broken, "failed")
+	skipped := r.describe(Skipped, "skipped")
 	unfinished := strings.Join(slices.Concat(failed, skipped, r.failedUntouched()), "; ")
 	switch {
 	case r.Direction == Stop && len(failed) > 0:
@@ -106,12 +111,12 @@ func (r *Run) failedUntouched() []string {
 	return lines
 }
 
-// account says which units of the current course ended in a phase.
-func (r *Run) account(phase Phase, outcome string) []string {
+// describe says which units of the current direction ended in a phase.
+func (r *Run) describe(phase Phase, outcome string) []string {
 	var lines []string
 	for _, s := range r.Stages {
 		if units := s.in(phase); s.Direction == r.Direction && len(units) > 0 {
-			line := s.account(units, outcome)
+			line := s.describe(units, outcome)
 			if !s.Machines { // Its units' names do not say what was to be done.
 				line = s.String() + ": " + line
 			}
@@ -132,9 +137,12 @@ func (s *StageProgress) in(phase Phase) []*Progress {
 }
 
 func (r *Run) end(now time.Time, state State, reason *plan.Reason) {
-	r.report(now, state, reason)
-	r.Due, r.Hold, r.Ops = time.Time{}, nil, nil
-	r.Observing, r.Watch.Machines = false, nil
+	r.setState(now, state, reason)
+	r.Due = time.Time{}
+	r.Hold = nil
+	r.Ops = nil
+	r.Observing = false
+	r.Watch.Machines = nil
 }
 
 // Machines returns the stage whose machines people want to see: the latest one

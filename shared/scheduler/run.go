@@ -34,7 +34,7 @@ type Run struct {
 	Notes        []string          `json:"notes,omitempty"`
 
 	Direction Direction `json:"course"`
-	// Cause is why the run left the forward course.
+	// Cause is why the run left the forward direction.
 	Cause *plan.Reason `json:"cause,omitempty"`
 	// Hold is why the run is paused.
 	Hold *plan.Reason `json:"hold,omitempty"`
@@ -103,14 +103,14 @@ type Run struct {
 // A Direction is the way that a run is heading.
 type Direction string
 
-// The courses. Each ends by restoring what the run suspended.
+// The directions. Each ends by restoring what the run suspended.
 const (
 	Forward Direction = "forward"
 	Back    Direction = "back"
 	Stop    Direction = "stop"
-	// aside marks the operations that no stage follows: those of a plan or a course
+	// superseded marks the operations that no stage follows: those of a plan or a direction
 	// that was given up, and those that put back a note.
-	aside Direction = "superseded"
+	superseded Direction = "superseded"
 )
 
 // StageProgress is what a run remembers of one stage.
@@ -192,9 +192,9 @@ func New(target resource.ID, strategy request.Strategy, now time.Time) Run {
 }
 
 // Stage returns the progress of a stage, or nil if it has not begun.
-func (r *Run) Stage(course Direction, name string) *StageProgress {
+func (r *Run) Stage(direction Direction, name string) *StageProgress {
 	for _, s := range r.Stages {
-		if s.Direction == course && s.ID == name {
+		if s.Direction == direction && s.ID == name {
 			return s
 		}
 	}
@@ -265,12 +265,17 @@ func (r *Run) log(now time.Time, kind EventKind, format string, args ...any) {
 	r.events = append(r.events, Event{Time: now, Target: r.Target, Kind: kind, Message: fmt.Sprintf(format, args...)})
 }
 
-// report sets the state and its reason, and logs a change of state.
-func (r *Run) report(now time.Time, state State, reason *plan.Reason) {
+// setState sets the state and its reason, and logs a change of state.
+func (r *Run) setState(now time.Time, state State, reason *plan.Reason) {
 	if state != r.State || state == Paused && reason.Code != r.Reason.Code {
 		r.log(now, EventState, "%s: %s", state, reason.Message)
 	}
-	r.State, r.Reason = state, *reason
+	r.State = state
+	r.Reason = *reason
 }
 
-func (r *Run) moved(now time.Time) { r.Moved, r.Setback, r.Deferred = now, nil, "" }
+func (r *Run) markProgress(now time.Time) {
+	r.Moved = now
+	r.Setback = nil
+	r.Deferred = ""
+}

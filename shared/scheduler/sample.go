@@ -17,7 +17,8 @@ type Sample struct {
 // sample records a change of capacity. A long run keeps the worse of each pair.
 func (s *step) sample() {
 	const most = 400
-	now, running := Sample{Time: s.now}, 0
+	now := Sample{Time: s.now}
+	running := 0
 	for _, u := range s.units {
 		if !u.Stopped && !u.Down {
 			now.Healthy++

@@ -10,8 +10,8 @@ const (
 	downFor = 30 * time.Second
 	// flapping is how many outages make a machine fail, however short they are.
 	flapping = 3
-	// settlesIn is how long such a machine must then stay healthy.
-	settlesIn = 10 * time.Minute
+	// flapSettleTime is how long such a machine must then stay healthy.
+	flapSettleTime = 10 * time.Minute
 	// clearlyLonger is by how much healthy machines must outlive one that failed.
 	clearlyLonger = time.Minute
 	// sameTime is how close two failures must be to have one cause, and clearlyApart
@@ -108,16 +108,21 @@ func Judge(machines []History, tolerated int, now time.Time) Verdict {
 	allBroken := len(machines) > 1 && !slices.ContainsFunc(machines, healthyControl)
 	switch {
 	case noneLeft, blamed > tolerated, blamed+len(e.suspects) > max(1, tolerated):
-		v.Finding, v.Machines = Bad, idsOf(e.failed, e.suspects)
+		v.Finding = Bad
+		v.Machines = idsOf(e.failed, e.suspects)
 		v.Failed = v.Machines
 	case len(e.unhealed) > tolerated && !proven && allBroken:
-		v.Finding, v.Machines = Bad, idsOf(e.unhealed)
+		v.Finding = Bad
+		v.Machines = idsOf(e.unhealed)
 	case len(e.shared) > 0:
-		v.Finding, v.Machines = Shared, idsOf(e.shared)
+		v.Finding = Shared
+		v.Machines = idsOf(e.shared)
 	case len(e.stopped) > mostStopped && !proven:
-		v.Finding, v.Machines = Shared, idsOf(e.stopped)
+		v.Finding = Shared
+		v.Machines = idsOf(e.stopped)
 	case len(e.suspects)+len(e.recovering) > 0:
-		v.Finding, v.Machines = Doubtful, idsOf(e.suspects, e.recovering)
+		v.Finding = Doubtful
+		v.Machines = idsOf(e.suspects, e.recovering)
 		if len(e.suspects) > 0 {
 			v.Review = e.suspects[0].Outage.From.Add(downFor)
 		}
@@ -164,7 +169,7 @@ func (e *evidence) fileOverdue(m History) {
 
 func (e *evidence) filePassed(m History) {
 	staysDown := m.down() && e.now.Sub(m.Outage.From) >= downFor
-	flaps := m.Outages >= flapping && m.downWithin(settlesIn, e.now)
+	flaps := m.Outages >= flapping && m.downWithin(flapSettleTime, e.now)
 	shared := (m.down() || flaps) && e.sharesCause(m)
 	switch {
 	case shared && m.down():
@@ -194,7 +199,8 @@ func (e *evidence) outlived(failed History) bool {
 // group, or of machines of other ages. One that stays down after all of those have
 // recovered is on its own.
 func (e *evidence) sharesCause(m History) bool {
-	from, to := m.Outage.After.Add(-sameTime), m.Outage.From.Add(sameTime)
+	from := m.Outage.After.Add(-sameTime)
+	to := m.Outage.From.Add(sameTime)
 	peers := e.fellBetween(from, to)
 	if m.down() {
 		peers = e.lately(peers)
@@ -271,7 +277,8 @@ func ofDifferentAges(failed []History) bool {
 type span struct{ first, last time.Time }
 
 func (s *span) add(t time.Time) {
-	s.first, s.last = Earliest(s.first, t), later(s.last, t)
+	s.first = Earliest(s.first, t)
+	s.last = later(s.last, t)
 }
 
 func (s span) length() time.Duration { return s.last.Sub(s.first) }

@@ -6,9 +6,9 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 )
 
-// leastPatience is how long a run waits without progress before it asks for
+// minProgressDeadline is how long a run waits without progress before it asks for
 // a person, unless health_timeout is longer.
-const leastPatience = 10 * time.Minute
+const minProgressDeadline = 10 * time.Minute
 
 // LongestWait caps what Azure or Kubernetes can ask a run to wait, so that one
 // wrong reply does not stall it. No limit of theirs is counted over a longer time.
@@ -17,31 +17,31 @@ const LongestWait = 30 * time.Minute
 // Wait reports a run that cannot move until something else does. Past its
 // patience it pauses, since a person is needed.
 func (r *Run) Wait(reason *plan.Reason, due, now time.Time) {
-	if r.Hold == nil && r.outOfPatience(reason, now) {
-		r.Hold = plan.Because(reason.Code, "no progress for %s: %s", words(r.patience(reason)), reason.Message)
+	if r.Hold == nil && r.pastProgressDeadline(reason, now) {
+		r.Hold = plan.Because(reason.Code, "no progress for %s: %s", formatDuration(r.progressDeadline(reason)), reason.Message)
 	}
 	switch {
 	case r.Hold != nil:
-		r.carryOn(now, reason, time.Time{})
+		r.keepGoing(now, reason, time.Time{})
 	case r.Direction == Back:
-		r.carryOn(now, reason, due)
+		r.keepGoing(now, reason, due)
 	default:
-		r.report(now, Waiting, reason)
+		r.setState(now, Waiting, reason)
 		r.Due = due
 	}
 }
 
-// patience is how long to wait for a reason to pass. Someone else's operation
+// progressDeadline is how long to wait for a reason to pass. Someone else's operation
 // gets as long as the run's own would.
-func (r *Run) patience(reason *plan.Reason) time.Duration {
+func (r *Run) progressDeadline(reason *plan.Reason) time.Duration {
 	if reason.Code == plan.TargetBusy || reason.Code == plan.UndoNote {
 		return hungAfter
 	}
-	return max(leastPatience, time.Duration(r.Strategy.HealthTimeout))
+	return max(minProgressDeadline, time.Duration(r.Strategy.HealthTimeout))
 }
 
-func (r *Run) outOfPatience(reason *plan.Reason, now time.Time) bool {
-	return now.Sub(later(r.Moved, r.Alive)) > r.patience(reason)
+func (r *Run) pastProgressDeadline(reason *plan.Reason, now time.Time) bool {
+	return now.Sub(later(r.Moved, r.Alive)) > r.progressDeadline(reason)
 }
 
 // Throttled makes the run wait as Azure asks, which uses none of its patience.
@@ -49,10 +49,11 @@ func (r *Run) Throttled(until, now time.Time) {
 	// Retry-After buys one call, and a look may need several.
 	const more = 5 * time.Second
 	until = later(until, now.Add(min(time.Duration(r.Throttles)*more, LongestWait)))
-	r.Moved, r.Throttles = until, r.Throttles+1
+	r.Moved = until
+	r.Throttles = r.Throttles + 1
 	reason := plan.Because(plan.Throttled, "Azure is throttling calls until %s", until.Format(time.TimeOnly+" MST"))
 	if r.Hold != nil {
-		r.carryOn(now, reason, until)
+		r.keepGoing(now, reason, until)
 	} else {
 		r.Wait(reason, until, now)
 	}
@@ -72,7 +73,7 @@ func (r *Run) Postpone(until time.Time) {
 
 // Await puts a run to rest, until its rollout lets it go on.
 func (r *Run) Await(state State, reason *plan.Reason, now time.Time) {
-	r.report(now, state, reason)
+	r.setState(now, state, reason)
 	r.Due = time.Time{}
 }
 
@@ -83,7 +84,10 @@ func (r *Run) Idle() bool {
 }
 
 // Release lets a resting run go on.
-func (r *Run) Release(due time.Time) { r.Due, r.Moved = due, due }
+func (r *Run) Release(due time.Time) {
+	r.Due = due
+	r.Moved = due
+}
 
 // Drop ends a run that will not get its turn.
 func (r *Run) Drop(reason *plan.Reason, now time.Time) { r.end(now, Cancelled, reason) }

@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	// watchLook is how often a run polls machines that have the release. A failure
+	// watchInterval is how often a run polls machines that have the release. A failure
 	// is then seen well before it has lasted for downFor.
-	watchLook = 15 * time.Second
-	// restingLook is the same for a run that is paused, or waits for a window.
-	restingLook = time.Minute
+	watchInterval = 15 * time.Second
+	// restingInterval is the same for a run that is paused, or waits for a window.
+	restingInterval = time.Minute
 )
 
 // A Watch is what a run knows of how its release is doing.
@@ -99,7 +99,7 @@ func (r *Run) WatchedUntil() time.Time {
 func (r *Run) CutBake(now time.Time) {
 	if r.Bake.For > 0 && r.Baking() {
 		r.log(now, EventNote, "the bake is cut short, since the rollout has stopped")
-		r.lookAgain(now)
+		r.pollInFullSoon(now)
 	}
 	r.Bake.For = 0
 }
@@ -117,8 +117,8 @@ func (r *Run) watch(w Work, idle bool, now time.Time) bool {
 	}
 	if v.Unbroken.IsZero() && !v.Checked { // This look was described before the last stage had passed.
 		v.Checked = true
-		r.carryOn(now, plan.Because(plan.Working, "checking which machines run the release"), now)
-		r.lookAgain(now)
+		r.keepGoing(now, plan.Because(plan.Working, "checking which machines run the release"), now)
+		r.pollInFullSoon(now)
 		return true
 	}
 	v.Unproven = v.Unbroken.IsZero() && r.settled(w)
@@ -137,17 +137,18 @@ func (r *Run) watch(w Work, idle bool, now time.Time) bool {
 		}
 		return false
 	}
-	if v.start().Sub(v.Rolled) > 2*max(r.Strategy.WatchTime(), leastPatience) && r.Hold == nil {
-		failure := plan.Because(plan.Unhealthy, "no %s has stayed healthy on the release for %s", r.noun(), words(r.Strategy.WatchTime()))
-		if r.answer(failure, false, now) {
+	if v.start().Sub(v.Rolled) > 2*max(r.Strategy.WatchTime(), minProgressDeadline) && r.Hold == nil {
+		failure := plan.Because(plan.Unhealthy, "no %s has stayed healthy on the release for %s", r.noun(), formatDuration(r.Strategy.WatchTime()))
+		if r.handleFailure(failure, false, now) {
 			return true
 		}
 	}
 	if !waited {
-		r.log(now, EventWatch, "watching the release until %s", moment(until))
+		r.log(now, EventWatch, "watching the release until %s", formatTime(until))
 	}
-	v.Until, v.Idle = until, idle
-	reason := plan.Because(plan.Watching, "watching the release until %s", moment(until))
+	v.Until = until
+	v.Idle = idle
+	reason := plan.Because(plan.Watching, "watching the release until %s", formatTime(until))
 	if end := r.WatchedUntil(); idle && r.bakeIsDue() && end.After(until) {
 		reason = baking(end)
 	}
@@ -163,8 +164,9 @@ func (r *Run) bake(w Work, now time.Time) bool {
 	}
 	due := r.bakeIsDue()
 	if due && b.Until.IsZero() {
-		b.Until, b.Passed = r.Watch.Rolled.Add(b.For), false
-		r.log(now, EventNote, "baking for %s", words(b.For))
+		b.Until = r.Watch.Rolled.Add(b.For)
+		b.Passed = false
+		r.log(now, EventNote, "baking for %s", formatDuration(b.For))
 	}
 	switch {
 	case due && (now.Before(b.Until) || r.Hold != nil):
@@ -183,7 +185,7 @@ func (r *Run) bakeIsDue() bool {
 }
 
 func baking(until time.Time) *plan.Reason {
-	return plan.Because(plan.Baking, "baking until %s", moment(until))
+	return plan.Because(plan.Baking, "baking until %s", formatTime(until))
 }
 
 // settled reports whether the release is in no doubt, and every machine that has
@@ -196,15 +198,15 @@ func (r *Run) settled(w Work) bool {
 
 func (r *Run) keepWatch(reason *plan.Reason, until, now time.Time) {
 	if r.Hold != nil {
-		r.carryOn(now, r.Hold, time.Time{})
+		r.keepGoing(now, r.Hold, time.Time{})
 		return
 	}
-	due := now.Add(watchLook)
+	due := now.Add(watchInterval)
 	if until.After(now) {
 		due = Earliest(due, until)
 	}
-	r.moved(now)
-	r.carryOn(now, cmp.Or(r.doubt(), reason), later(due, r.Pace.soonest(now)))
+	r.markProgress(now)
+	r.keepGoing(now, cmp.Or(r.doubt(), reason), later(due, r.Pace.soonest(now)))
 }
 
 // keepPolling brings the next step forward, so that a release which fails late is
@@ -213,9 +215,9 @@ func (r *Run) keepPolling(now time.Time) {
 	if r.Due.IsZero() || r.Observing || r.Watch.Since.IsZero() || r.Direction != Forward && !r.racing() {
 		return
 	}
-	next := now.Add(watchLook)
+	next := now.Add(watchInterval)
 	if r.State == Waiting && r.verdict.Finding == Sound {
-		next = now.Add(restingLook)
+		next = now.Add(restingInterval)
 	}
 	next = later(next, r.Pace.steady(now))
 	if review := r.verdict.Review; review.After(now) {

@@ -11,13 +11,13 @@ import (
 // the model, or puts it back.
 const ModelStage = "withdrawal"
 
-// usualStart is how long a machine may take to serve after its action before that is
+// usualBootTime is how long a machine may take to serve after its action before that is
 // a bad sign. If it is the canary, new machines must then no longer boot its release.
-const usualStart = 3 * time.Minute
+const usualBootTime = 3 * time.Minute
 
-// reconsider decides whether a scale-out may boot the release, and reports
+// updateWithdrawal decides whether a scale-out may boot the release, and reports
 // whether that is news to the kind.
-func (r *Run) reconsider(now time.Time) bool {
+func (r *Run) updateWithdrawal(now time.Time) bool {
 	withdraw := r.Direction == Forward && r.Writes > 0 && (r.Watch.Failed || r.canaryIsLate(now))
 	news := withdraw != r.Watch.Withdraw
 	r.Watch.Withdraw = withdraw
@@ -33,13 +33,13 @@ func (r *Run) canaryIsLate(now time.Time) bool {
 	failed := len(stage.in(Broken)) > 0 && (r.Hold != nil || r.Watch.Withdraw && !r.needsRelease)
 	return failed || !r.Watch.Outage.IsZero() || slices.ContainsFunc(stage.Units, func(p *Progress) bool {
 		acted := p.Deadline.Add(-time.Duration(r.Strategy.HealthTimeout))
-		return p.Phase == Verifying && p.Sent > 0 && p.HealthySince.IsZero() && now.Sub(acted) >= usualStart
+		return p.Phase == Verifying && p.Sent > 0 && p.HealthySince.IsZero() && now.Sub(acted) >= usualBootTime
 	})
 }
 
-// rewrite returns the operation that brings the model in line with [Watch.Withdraw].
+// rewriteModel returns the operation that brings the model in line with [Watch.Withdraw].
 // The release leaves the model only once no machine is in the middle of taking it.
-func (r *Run) rewrite(w Work, now time.Time) *Operation {
+func (r *Run) rewriteModel(w Work, now time.Time) *Operation {
 	if w.Rewrite == nil || len(r.Ops) > 0 {
 		return nil
 	}
@@ -53,10 +53,10 @@ func (r *Run) rewrite(w Work, now time.Time) *Operation {
 		return nil
 	}
 	action := w.Rewrite.Todo[0]
-	op := r.intend(aside, ModelStage, action, now)
+	op := r.intend(superseded, ModelStage, action, now)
 	op.Units = []string{w.Rewrite.ID}
 	r.Observing = false
-	r.carryOn(now, plan.Because(plan.Working, "about to %s %s", action, w.Rewrite.ID), r.Pace.routine(now))
+	r.keepGoing(now, plan.Because(plan.Working, "about to %s %s", action, w.Rewrite.ID), r.Pace.routine(now))
 	r.log(now, EventAction, "%s %s", action, w.Rewrite.ID)
 	return op
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 )
 
-// Work is a kind's description of what remains to be done on a run's course,
+// Work is a kind's description of what remains to be done on a run's direction,
 // judged by what Azure shows now.
 type Work struct {
 	// Stages run in order. Those that the run has passed are ignored.
