@@ -72,10 +72,10 @@ func (s *step) obstacle(b *budget) *plan.Reason {
 	switch {
 	case s.Setback != nil:
 		return s.Setback
-	case s.stage.Machines && b.window == 0:
+	case s.stage.Machines && b.maxUnavailable == 0:
 		return plan.Because(plan.BudgetExhausted, "no %s may be down until a spare one is healthy", s.stage.Noun)
-	case s.stage.Machines && len(down) >= b.window && len(busy) < len(down):
-		return plan.Because(plan.BudgetExhausted, "the budget of %d is used up: %s", b.window, s.stage.describe(down, "down"))
+	case s.stage.Machines && len(down) >= b.maxUnavailable && len(busy) < len(down):
+		return plan.Because(plan.BudgetExhausted, "the budget of %d is used up: %s", b.maxUnavailable, s.stage.describe(down, "down"))
 	case len(busy) > 0:
 		return plan.Because(plan.TargetBusy, "%s", s.stage.describe(busy, "must wait"))
 	}

@@ -79,7 +79,3 @@ func (r *Run) halt(failure *plan.Reason) {
 		r.Hold = plan.Because(failure.Code, "%s; %s", failure.Message, r.Watch.Boots)
 	}
 }
-
-// racing reports whether the run is going back from a release that has failed.
-// That may yet kill the machines which still have it.
-func (r *Run) racing() bool { return r.Direction == Back && r.Watch.Failed }

@@ -58,36 +58,30 @@ func (r *Run) countWrite(action Action, n int) {
 	}
 }
 
-// dueNextAction returns the started units that are due their next action. One that went
-// out of turn as it was broken, and serves again, must now wait for its zone's.
+// dueNextAction returns the started units that are ready for their next action.
 func (s *step) dueNextAction(held map[string]*Operation) []unit {
-	var ready, healed []unit
-	zones := map[string]bool{}
+	var ready, rejoining []unit
+	zones := newChangingZones(s.Strategy)
 	for _, u := range s.units {
 		due := u.Phase == Acting && held[u.id()] == nil && !u.Busy
-		if due && u.Was == WasBroken && u.Health == Healthy && s.stage.Machines && !s.Strategy.CrossZone {
-			healed = append(healed, u)
+		if due && s.mustRejoinZoneOrder(u) {
+			rejoining = append(rejoining, u)
 			continue
 		}
 		if due {
 			ready = append(ready, u)
 		}
 		if u.underWay() && !u.Stopped && u.holdsZone() {
-			zones[u.zone()] = true
+			zones.add(u.zone())
 		}
 	}
-	for _, u := range healed {
-		if alone(zones, u.zone()) {
+	for _, u := range rejoining {
+		if zones.allows(u.zone()) {
 			ready = append(ready, u)
-			zones[u.zone()] = true
+			zones.add(u.zone())
 		}
 	}
 	return ready
-}
-
-// alone reports whether zones holds none but that one.
-func alone(zones map[string]bool, zone string) bool {
-	return len(zones) == 0 || len(zones) == 1 && zones[zone]
 }
 
 func (s *step) start(u unit, action Action) {

@@ -78,7 +78,8 @@ func (s *step) usefulPass(passes []time.Time) time.Time {
 	slices.SortFunc(passes, time.Time.Compare)
 	waiting := 0
 	for _, u := range s.units {
-		if u.Phase == Pending && (s.Strategy.CrossZone || u.zone() == s.stage.Zone || u.Down || u.Stopped) {
+		couldBeNext := s.inCurrentZone(u) || u.Down || u.Stopped
+		if u.Phase == Pending && couldBeNext {
 			waiting++
 		}
 	}

@@ -148,22 +148,32 @@ func (r *Run) resume(o Order, now time.Time) {
 	r.pollInFullSoon(now)
 }
 
-// revive gives failed units their fresh chance: at once in one zone, and in any
-// other when its turn comes.
+// revive gives failed units another try: at once where the zone rule allows, and
+// elsewhere when their zone's turn comes.
 func (s *StageProgress) revive(strategy request.Strategy, now time.Time) {
+	zones := newChangingZones(strategy)
+	for _, p := range s.Units {
+		if p.underWay() {
+			zones.add(p.Zone)
+		}
+	}
 	failed := s.in(Broken)
 	for _, p := range failed {
 		tolerated := s.Machines && len(failed) <= strategy.MaxFailures && p.Failure != plan.DrainBlocked
-		if tolerated || s.Judged && !p.Served.IsZero() { // The verdict sees when that one is mended.
+		// The verdict on the release notices by itself when a machine that once passed recovers.
+		leftToVerdict := s.Judged && !p.Served.IsZero()
+		if tolerated || leftToVerdict {
 			continue
 		}
 		p.Phase = Pending
 		p.Tries = 0
-		if s.Machines && !strategy.CrossZone && slices.ContainsFunc(s.Units, func(other *Progress) bool { return other.underWay() && other.Zone != p.Zone }) {
+		if s.Machines && !zones.allows(p.Zone) {
 			continue
 		}
-		if p.Ended = (time.Time{}); !p.Started.IsZero() {
+		p.Ended = time.Time{}
+		if p.underWay() {
 			p.Started = now
+			zones.add(p.Zone)
 		}
 	}
 }

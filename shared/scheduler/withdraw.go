@@ -11,10 +11,6 @@ import (
 // the model, or puts it back.
 const ModelStage = "withdrawal"
 
-// usualBootTime is how long a machine may take to serve after its action before that is
-// a bad sign. If it is the canary, new machines must then no longer boot its release.
-const usualBootTime = 3 * time.Minute
-
 // updateWithdrawal decides whether a scale-out may boot the release, and reports
 // whether that is news to the kind.
 func (r *Run) updateWithdrawal(now time.Time) bool {
