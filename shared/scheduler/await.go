@@ -4,30 +4,24 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/azroll/azroll/shared/plan"
 )
 
-// reportWait says what the run is waiting for, and when to look again.
+// reportWait says what the run is waiting for, and when to poll again.
 func (s *step) reportWait(b *budget) {
-	if s.any(Verifying) || slices.ContainsFunc(s.Ops, func(op *Operation) bool { return op.Begun || op.Status == InFlight }) {
+	atWork := func(op *Operation) bool { return op.Begun || op.Status == InFlight }
+	if s.any(Verifying) || slices.ContainsFunc(s.Ops, atWork) {
 		s.Alive = s.now
 	}
-	if len(s.Ops) > 0 || s.any(Verifying) && !s.onlyObserves() {
+	switch {
+	case len(s.Ops) > 0, s.any(Verifying) && !s.onlyObserves():
 		s.keepGoing(s.now, s.describeWork(b), s.nextPoll())
-		return
-	}
-	if s.blocker != nil && s.any(Pending) && !s.any(Acting) {
+	case s.blocker != nil && s.any(Pending) && !s.any(Acting):
 		s.waitOut(s.blocker, s.now)
-		return
+	default:
+		s.Wait(s.obstacle(b), s.idlePoll(), s.now)
 	}
-	const idleInterval = 15 * time.Second
-	due := later(s.Pace.routine(s.now), s.now.Add(idleInterval))
-	if slices.ContainsFunc(s.units, func(u unit) bool { return u.Busy || u.Spare && u.Down || s.stillBooting(u) }) {
-		due = s.routine()
-	}
-	s.Wait(s.obstacle(b), due, s.now)
 }
 
 func (s *step) describeWork(b *budget) *plan.Reason {

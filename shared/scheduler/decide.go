@@ -9,9 +9,6 @@ import (
 	"github.com/azroll/azroll/shared/request"
 )
 
-// fullPollInterval is how long a run goes on reading only its machines.
-const fullPollInterval = time.Minute
-
 // Decide moves the run on by what Azure shows, and returns the operations to
 // send. The caller must save the run first, and then [Run.Record] each receipt.
 func (r *Run) Decide(w Work, now time.Time) []*Operation {
@@ -163,20 +160,6 @@ func (r *Run) startOver(now time.Time) {
 	r.keepGoing(now, plan.Because(plan.Starting, "planning again"), r.Pace.soonest(now))
 }
 
-// Hurry brings the next step forward as far as the rate limit allows, and
-// reports whether that is any sooner. rouse also wakes a paused run that yields.
-func (r *Run) Hurry(rouse bool, now time.Time) bool {
-	due := later(r.Pace.routine(r.Polled), later(now, r.NotBefore))
-	stays := r.Resting() && (!rouse || !r.ExternallyManaged || r.State != Paused)
-	if stays || !r.Due.IsZero() && r.Due.Sub(due) < time.Second {
-		return false
-	}
-	if r.Due = due; rouse {
-		r.FullPollAt = time.Time{}
-	}
-	return true
-}
-
 // A step is one decision on one stage.
 type step struct {
 	*Run
@@ -313,12 +296,6 @@ func (r *Run) changeDirection(direction Direction, cause *plan.Reason, now time.
 	r.markProgress(now)
 	r.keepGoing(now, cause, now)
 	r.pollInFullSoon(now)
-}
-
-// pollInFullSoon asks for a look at the whole target as soon as the rate limit allows.
-func (r *Run) pollInFullSoon(now time.Time) {
-	r.FullPollAt = time.Time{}
-	r.Due = r.Pace.soonest(now)
 }
 
 // keepGoing reports a run that is at work, or paused with work still under way.

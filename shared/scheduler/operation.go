@@ -18,10 +18,6 @@ const (
 	ReadsLag = 30 * time.Second
 	// hungAfter is when an operation that has not ended fails its units.
 	hungAfter = 90 * time.Minute
-	// opPollInterval keeps within Azure's 15 polls a minute for one operation.
-	opPollInterval = 4 * time.Second
-	// opPollGrace is how often to poll an operation that looks fine.
-	opPollGrace = 2 * time.Minute
 	// maxTries bounds the operations on one unit that fail or have no effect.
 	maxTries = 4
 )
@@ -88,23 +84,6 @@ type Receipt struct {
 	Error string
 	// Wait is Azure's Retry-After.
 	Wait time.Duration
-}
-
-// Polls returns the operations to ask Azure about before the next look. Most
-// need no poll while their units show that they are running, and such a poll may
-// be answered with a Retry-After that outlasts them.
-func (r *Run) Polls(now time.Time) []*Operation {
-	var due []*Operation
-	for _, op := range r.Ops {
-		at := op.PollAt
-		if !op.Doubted && op.Direction == r.Direction {
-			at = at.Add(opPollGrace)
-		}
-		if op.Status == InFlight && op.URL != "" && !now.Before(at) {
-			due = append(due, op)
-		}
-	}
-	return due
 }
 
 // Record notes what sending or polling an operation showed.

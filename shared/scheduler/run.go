@@ -245,12 +245,6 @@ func (p Progress) underWay() bool { return !p.Started.IsZero() && p.Ended.IsZero
 // MayLag reports whether a read could still be from before the unit's last operation.
 func (r *Run) MayLag(p Progress) bool { return r.Polled.Sub(p.Accepted) < ReadsLag }
 
-// MayRefreshPartially reports whether reading the machines alone will do for this step.
-func (r *Run) MayRefreshPartially(now time.Time) bool {
-	s := r.Current()
-	return s != nil && s.Machines && now.Before(r.FullPollAt)
-}
-
 // TakeEvents returns the events since it was last called, to be saved with the run.
 func (r *Run) TakeEvents() []Event {
 	events := r.events

@@ -10,10 +10,6 @@ import (
 // a person, unless health_timeout is longer.
 const minProgressDeadline = 10 * time.Minute
 
-// LongestWait caps what Azure or Kubernetes can ask a run to wait, so that one
-// wrong reply does not stall it. No limit of theirs is counted over a longer time.
-const LongestWait = 30 * time.Minute
-
 // Wait reports a run that cannot move until something else does. Past its
 // patience it pauses, since a person is needed.
 func (r *Run) Wait(reason *plan.Reason, due, now time.Time) {
@@ -44,33 +40,6 @@ func (r *Run) pastProgressDeadline(reason *plan.Reason, now time.Time) bool {
 	return now.Sub(later(r.Moved, r.Alive)) > r.progressDeadline(reason)
 }
 
-// Throttled makes the run wait as Azure asks, which uses none of its patience.
-func (r *Run) Throttled(until, now time.Time) {
-	// Retry-After buys one call, and a look may need several.
-	const more = 5 * time.Second
-	until = later(until, now.Add(min(time.Duration(r.Throttles)*more, LongestWait)))
-	r.Moved = until
-	r.Throttles = r.Throttles + 1
-	reason := plan.Because(plan.Throttled, "Azure is throttling calls until %s", until.Format(time.TimeOnly+" MST"))
-	if r.Hold != nil {
-		r.keepGoing(now, reason, until)
-	} else {
-		r.Wait(reason, until, now)
-	}
-	r.Postpone(until)
-}
-
-// Postpone keeps the run from calling Azure before then.
-func (r *Run) Postpone(until time.Time) {
-	if r.NotBefore.Sub(until) > LongestWait { // No wait is that long.
-		r.NotBefore = until
-	}
-	r.NotBefore = later(r.NotBefore, until)
-	if !r.Due.IsZero() {
-		r.Due = later(r.Due, until)
-	}
-}
-
 // Await puts a run to rest, until its rollout lets it go on.
 func (r *Run) Await(state State, reason *plan.Reason, now time.Time) {
 	r.setState(now, state, reason)
@@ -91,9 +60,3 @@ func (r *Run) Release(due time.Time) {
 
 // Drop ends a run that will not get its turn.
 func (r *Run) Drop(reason *plan.Reason, now time.Time) { r.end(now, Cancelled, reason) }
-
-// Backoff is how long to wait after passing trouble: the longer it has lasted, the longer.
-func (r *Run) Backoff(now time.Time) time.Duration {
-	const least, most = 5 * time.Second, time.Minute
-	return min(max(now.Sub(r.Moved)/4, least), most)
-}

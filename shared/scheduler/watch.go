@@ -8,14 +8,6 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 )
 
-const (
-	// watchInterval is how often a run polls machines that have the release. A failure
-	// is then seen well before it has lasted for downFor.
-	watchInterval = 15 * time.Second
-	// restingInterval is the same for a run that is paused, or waits for a window.
-	restingInterval = time.Minute
-)
-
 // A Watch is what a run knows of how its release is doing.
 type Watch struct {
 	Machines []*Record `json:"machines,omitempty"`
@@ -207,23 +199,6 @@ func (r *Run) keepWatch(reason *plan.Reason, until, now time.Time) {
 	}
 	r.markProgress(now)
 	r.keepGoing(now, cmp.Or(r.doubt(), reason), later(due, r.Pace.soonest(now)))
-}
-
-// keepPolling brings the next step forward, so that a release which fails late is
-// seen in time whatever else the run waits for.
-func (r *Run) keepPolling(now time.Time) {
-	if r.Due.IsZero() || r.Observing || r.Watch.Since.IsZero() || r.Direction != Forward && !r.racing() {
-		return
-	}
-	next := now.Add(watchInterval)
-	if r.State == Waiting && r.verdict.Finding == Sound {
-		next = now.Add(restingInterval)
-	}
-	next = later(next, r.Pace.steady(now))
-	if review := r.verdict.Review; review.After(now) {
-		next = Earliest(next, later(review, r.Pace.soonest(now)))
-	}
-	r.Due = Earliest(r.Due, next)
 }
 
 // Resting reports whether the run does nothing more until it is told to.
