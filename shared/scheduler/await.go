@@ -24,6 +24,7 @@ func (s *step) reportWait(b *budget) {
 	}
 }
 
+// describeWork says what a stage with work under way is waiting for.
 func (s *step) describeWork(b *budget) *plan.Reason {
 	if reason := cmp.Or(s.Setback, s.doubt()); reason != nil {
 		return reason
@@ -37,7 +38,7 @@ func (s *step) describeWork(b *budget) *plan.Reason {
 		return plan.Because(plan.ProvingCanary, "waiting for the canary, %s, to prove healthy", plan.Name(s.stage.Noun, append(acting, verifying...)))
 	}
 	for _, u := range s.units {
-		if u.Phase == Acting && len(u.Todo) > 0 && u.Todo[0].Repeat && u.Why != "" {
+		if u.Phase == Acting && u.explainsRepeat() {
 			return plan.Because(plan.Working, "%s: %s %s: %s", s.stage, s.stage.Noun, u.id(), u.Why)
 		}
 	}

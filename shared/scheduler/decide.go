@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/azroll/azroll/shared/plan"
-	"github.com/azroll/azroll/shared/request"
 )
 
 // Decide moves the run on by what Azure shows, and returns the operations to
@@ -17,7 +16,8 @@ func (r *Run) Decide(w Work, now time.Time) []*Operation {
 	r.verdict = Verdict{}
 	r.needsRelease = false
 	sends := r.decide(w, now)
-	if r.updateWithdrawal(now) && !r.State.Ended() {
+	modelMustChange := r.updateWithdrawal(now)
+	if modelMustChange && !r.State.Ended() {
 		r.Observing = false
 		r.Watch.FailedRewrites = 0
 		r.pollInFullSoon(now)
@@ -29,10 +29,64 @@ func (r *Run) Decide(w Work, now time.Time) []*Operation {
 	return sends
 }
 
-// targetVisible reports whether the look shows the target. One reply proves no absence.
-func (r *Run) targetVisible(w Work, now time.Time) bool {
+// decide deals with whatever comes before the stages, most urgent first. Each of
+// those checks can end the step.
+func (r *Run) decide(w Work, now time.Time) []*Operation {
+	if !r.checkVisible(w, now) {
+		return nil
+	}
+	if w.Conflict != nil && r.canPlanAgain() {
+		r.planAgain(w.Conflict, now)
+		return nil
+	}
+	r.DriverState = w.DriverState
+	r.TargetStatus = w.TargetStatus
+	r.ExternallyManaged = w.ExternallyManaged
+	if !w.PartialRefresh {
+		r.Watch.Boots = w.Boots
+	}
+	if w.Conflict != nil && r.followsOwner() {
+		r.startOver(now)
+		return nil
+	}
+	if !w.PartialRefresh {
+		r.FullPollAt = now.Add(fullPollInterval)
+	}
+	keepsItsPause := r.Hold != nil && w.ExternallyManaged
+	if w.Conflict != nil && !keepsItsPause && !r.Baking() {
+		r.Hold = w.Conflict
+	}
+	if r.handleFailedGate(w, now) {
+		return nil
+	}
+	if w.Unsure != nil {
+		r.keepGoing(now, w.Unsure, r.Pace.steady(now))
+		return nil
+	}
+	if r.judgeRelease(w, now) {
+		return nil
+	}
+	r.dropEndedEarlierOps(now)
+	if slices.ContainsFunc(r.Ops, r.isEarlier) {
+		r.Moved = now
+		r.keepGoing(now, plan.Because(plan.Working, "waiting for what is under way to finish"), r.Pace.routine(now))
+		return nil
+	}
+	if op := r.restoreNote(&w, now); op != nil {
+		return []*Operation{op}
+	}
+	if op := r.rewriteModel(w, now); op != nil {
+		return []*Operation{op}
+	}
+	return r.runStages(w, now)
+}
+
+// checkVisible reports whether the poll shows the whole target. If not, it makes the
+// run wait or fail. One 404 is not believed until a later poll confirms it.
+func (r *Run) checkVisible(w Work, now time.Time) bool {
+	stillMissing := w.Missing != nil && !r.Missed.IsZero() && now.Sub(r.Missed) >= ReadsLag
 	switch {
-	case w.Gone != nil, w.Missing != nil && !r.Missed.IsZero() && now.Sub(r.Missed) >= ReadsLag:
+	case w.Gone != nil, stillMissing:
 		r.end(now, Failed, cmp.Or(w.Gone, w.Missing))
 	case w.Missing != nil:
 		r.Missed = Earliest(r.Missed, now)
@@ -49,98 +103,22 @@ func (r *Run) targetVisible(w Work, now time.Time) bool {
 	return false
 }
 
-func (r *Run) decide(w Work, now time.Time) []*Operation {
-	if !r.targetVisible(w, now) {
-		return nil
-	}
-	if w.Conflict != nil && r.Writes == 0 && r.Direction == Forward && r.Hold == nil {
-		r.log(now, EventNote, "planning again, since %s", w.Conflict.Message)
-		r.Plan = nil
-		r.Stages = nil
-		r.Due = r.Pace.soonest(now)
-		r.Watch = Watch{Elsewhere: r.Watch.Elsewhere, Failures: r.Watch.Failures}
-		return nil
-	}
-	r.DriverState = w.DriverState
-	r.TargetStatus = w.TargetStatus
-	r.ExternallyManaged = w.ExternallyManaged
-	if !w.PartialRefresh {
-		r.Watch.Boots = w.Boots
-	}
-	if w.Conflict != nil && w.ExternallyManaged && r.Direction == Forward && (r.Hold == nil || r.Hold.Code != plan.ByOperator) {
-		r.startOver(now)
-		return nil
-	}
-	if !w.PartialRefresh {
-		r.FullPollAt = now.Add(fullPollInterval)
-	}
-	if w.Conflict != nil && (r.Hold == nil || !w.ExternallyManaged) && !r.Baking() {
-		r.Hold = w.Conflict
-	}
-	if r.handleFailedGate(w, now) {
-		return nil
-	}
-	if w.Unsure != nil {
-		r.keepGoing(now, w.Unsure, r.Pace.steady(now))
-		return nil
-	}
-	if r.judgeRelease(w, now) {
-		return nil
-	}
-	if r.awaitsEarlierOps(now) {
-		r.Moved = now
-		r.keepGoing(now, plan.Because(plan.Working, "waiting for what is under way to finish"), r.Pace.routine(now))
-		return nil
-	}
-	if op := r.restoreNote(&w, now); op != nil {
-		return []*Operation{op}
-	}
-	if op := r.rewriteModel(w, now); op != nil {
-		return []*Operation{op}
-	}
-	return r.runStages(w, now)
+// canPlanAgain reports whether the run loses nothing by dropping its plan.
+func (r *Run) canPlanAgain() bool { return r.Writes == 0 && r.Direction == Forward && r.Hold == nil }
+
+// planAgain drops a plan that someone else's change has made stale.
+func (r *Run) planAgain(conflict *plan.Reason, now time.Time) {
+	r.log(now, EventNote, "planning again, since %s", conflict.Message)
+	r.Plan = nil
+	r.Stages = nil
+	r.Due = r.Pace.soonest(now)
+	r.Watch = Watch{Elsewhere: r.Watch.Elsewhere, Failures: r.Watch.Failures}
 }
 
-// runStages works on the first stage that is not over, and ends the run after the last.
-func (r *Run) runStages(w Work, now time.Time) []*Operation {
-	for n, stage := range w.Stages {
-		idle := !w.More && !slices.ContainsFunc(w.Stages[n:], func(next Stage) bool { return next.Machines })
-		if stage.AfterWatch && r.Stage(r.Direction, stage.ID) == nil && r.watch(w, idle, now) {
-			return nil
-		}
-		if progress := r.Stage(r.Direction, stage.ID); progress.Over() {
-			if !stage.Again || len(r.Ops) > 0 {
-				continue
-			}
-			progress.Passed = false
-			r.Stages = r.Stages[:slices.Index(r.Stages, progress)+1]
-			r.Watch.Idle = false
-			r.Watch.Passed = false
-		}
-		s := r.newStep(stage, w, now)
-		if sends, finished := s.advance(); !finished {
-			return sends
-		}
-		if w.PartialRefresh {
-			r.pollInFullSoon(now)
-			return nil
-		}
-		s.pass()
-	}
-	if w.More {
-		r.pollInFullSoon(now)
-		return nil
-	}
-	if r.watch(w, true, now) || r.bake(w, now) {
-		return nil
-	}
-	if r.gateBlocksSuccess(w, now) {
-		r.waitOut(r.findBlocker(w, now), now)
-		return nil
-	}
-	r.Notes = w.Notes
-	r.conclude(w, now)
-	return nil
+// followsOwner reports whether the run starts over when the tool that owns the
+// model changes it. Only an operator's pause prevents that.
+func (r *Run) followsOwner() bool {
+	return r.ExternallyManaged && r.Direction == Forward && !r.pausedByOperator()
 }
 
 // startOver gives up the plan for a model that its owner has changed again. The
@@ -160,129 +138,70 @@ func (r *Run) startOver(now time.Time) {
 	r.keepGoing(now, plan.Because(plan.Starting, "planning again"), r.Pace.soonest(now))
 }
 
-// A step is one decision on one stage.
-type step struct {
-	*Run
-	stage *StageProgress
-	units []unit
-	byID  map[string]unit
-	work  Work
-	// These are the stage's.
-	timeout                        time.Duration
-	pauses, lenient, judged, gated bool
-	// blocker, if set, forbids starting a unit.
-	blocker *blocker
-	// frozen forbids even the remaining actions of units that have started.
-	frozen bool
-	now    time.Time
-}
-
-// A unit joins what Azure shows to what the run remembers.
-type unit struct {
-	*Unit
-	*Progress
-}
-
-func (u unit) id() string   { return u.Unit.ID }
-func (u unit) zone() string { return u.Unit.Zone }
-
-// newStep takes on units that have appeared, and drops those that have vanished.
-func (r *Run) newStep(stage Stage, w Work, now time.Time) *step {
-	progress := r.Stage(r.Direction, stage.ID)
-	if progress == nil {
-		progress = &StageProgress{Direction: r.Direction, ID: stage.ID, Title: stage.Title, Noun: stage.Noun, Machines: stage.Machines}
-		r.Stages = append(r.Stages, progress)
-	}
-	progress.Judged = stage.Judged && r.Direction == Forward
-	s := &step{
-		Run: r, stage: progress, byID: make(map[string]unit, len(stage.Units)),
-		timeout: stage.Timeout, pauses: stage.Pauses, lenient: stage.Lenient, judged: progress.Judged, work: w, frozen: w.Conflict != nil, now: now,
-	}
-	tidying := !stage.Machines && slices.ContainsFunc(r.Stages, func(s *StageProgress) bool { return s.Machines && s.Passed && s.Direction == r.Direction })
-	s.gated = stage.Gating == Gated || stage.Gating == UntilRolled && !tidying
-	known := make([]*Progress, len(stage.Units))
-	for i := range stage.Units {
-		seen := &stage.Units[i]
-		if known[i] = progress.find(seen.ID); known[i] == nil {
-			known[i] = &Progress{ID: seen.ID, Zone: seen.Zone, Added: seen.Spare, Phase: Pending}
+// runStages works on the first stage that is not over, and ends the run after the last.
+func (r *Run) runStages(w Work, now time.Time) []*Operation {
+	for n, stage := range w.Stages {
+		progress := r.Stage(r.Direction, stage.ID)
+		if stage.AfterWatch && progress == nil {
+			idle := !w.More && !slices.ContainsFunc(w.Stages[n:], func(next Stage) bool { return next.Machines })
+			if r.watch(w, idle, now) {
+				return nil
+			}
 		}
-		u := unit{seen, known[i]}
-		s.units = append(s.units, u)
-		s.byID[seen.ID] = u
-	}
-	progress.Units = known
-	progress.byID = nil
-	return s
-}
-
-// advance returns the operations to send, or that the stage is finished.
-func (s *step) advance() (sends []*Operation, finished bool) {
-	held := map[string]*Operation{}
-	for _, op := range s.Ops {
-		s.freeFinishedUnits(op)
-		for _, id := range op.Units {
-			held[id] = op
+		if progress.Over() {
+			if !stage.Again || len(r.Ops) > 0 {
+				continue
+			}
+			r.reopen(progress)
 		}
-	}
-	s.Ops = slices.DeleteFunc(s.Ops, func(op *Operation) bool { return len(op.Units) == 0 })
-	s.track(held)
-	if s.stage.Machines {
-		if len(s.Samples) == 0 {
-			s.sample() // The capacity before anything starts.
+		s := r.newStep(stage, w, now)
+		sends, finished := s.advance()
+		if !finished {
+			return sends
 		}
-		defer s.sample()
-	}
-
-	if s.judged && s.judgeRelease(s.work, s.now) { // The gate has just had its say.
-		return nil, false
-	}
-	if s.gated {
-		s.blocker = s.findBlocker(s.work, s.now)
-	}
-	if failure := s.failure(); failure != nil && s.Hold == nil && s.handleFailure(failure, s.pauses, s.now) {
-		return nil, false
-	}
-	failed := s.failure() != nil || s.judged && s.Watch.Failed
-	if !s.any(Pending, Acting, Verifying) && !s.frozen && !failed {
-		return nil, true
-	}
-	b := s.budget()
-	admitted := s.admit(b)
-	if s.Watch.Withdraw && len(admitted) > 0 { // They must wait until the model has the release again.
-		s.needsRelease = true
-		admitted = nil
-	}
-	sends = s.issue(held, admitted)
-	s.reportWait(b)
-	return sends, false
-}
-
-func (s *step) any(phases ...Phase) bool {
-	return slices.ContainsFunc(s.units, func(u unit) bool { return slices.Contains(phases, u.Phase) })
-}
-
-// pass ends the stage. Success means every machine, so one that needed nothing
-// but is unhealthy is named too.
-func (s *step) pass() {
-	for _, u := range s.units {
-		if u.Phase == Unchanged && (u.Health == Unhealthy || u.Health == Unknown && s.Direction == Forward) && !u.Stopped && !u.Excused {
-			u.Phase = Skipped
-			u.Detail = "it needed no change, but " + u.Why
+		if w.PartialRefresh { // Only a full poll may end a stage.
+			r.pollInFullSoon(now)
+			return nil
 		}
+		s.pass()
 	}
-	if s.stage.Machines {
-		s.Watch.Rolled = s.now
-		s.Watch.Checked = false
-	}
-	s.stage.Passed = true
-	s.markProgress(s.now)
+	r.finish(w, now)
+	return nil
 }
 
-// changeDirection sets the run on another direction, which starts from its first stage.
+// reopen returns to a stage that was passed, and forgets those after it.
+func (r *Run) reopen(stage *StageProgress) {
+	stage.Passed = false
+	r.Stages = r.Stages[:slices.Index(r.Stages, stage)+1]
+	r.Watch.Idle = false
+	r.Watch.Passed = false
+}
+
+// finish ends a run whose stages are over, once the watch, the bake and the gates allow.
+func (r *Run) finish(w Work, now time.Time) {
+	if w.More {
+		r.pollInFullSoon(now)
+		return
+	}
+	if r.watch(w, true, now) {
+		return
+	}
+	if r.bake(w, now) {
+		return
+	}
+	if r.gateBlocksSuccess(w, now) {
+		r.waitOut(r.findBlocker(w, now), now)
+		return
+	}
+	r.Notes = w.Notes
+	r.conclude(w, now)
+}
+
+// changeDirection turns the run to another direction, which starts from its first stage.
 func (r *Run) changeDirection(direction Direction, cause *plan.Reason, now time.Time) {
 	r.Stages = slices.DeleteFunc(r.Stages, func(s *StageProgress) bool { return s.Direction == direction })
 	for _, op := range r.Ops {
-		if op.Direction == direction { // Its stage has gone, so it is waited for like any other direction's.
+		if op.Direction == direction { // Its stage was just dropped, so the run can only wait for it to end.
 			op.Direction = superseded
 		}
 	}
@@ -297,44 +216,3 @@ func (r *Run) changeDirection(direction Direction, cause *plan.Reason, now time.
 	r.keepGoing(now, cause, now)
 	r.pollInFullSoon(now)
 }
-
-// keepGoing reports a run that is at work, or paused with work still under way.
-func (r *Run) keepGoing(now time.Time, reason *plan.Reason, due time.Time) {
-	switch {
-	case r.Hold != nil:
-		r.setState(now, Paused, r.Hold)
-	case r.Direction == Back && reason != r.Cause:
-		r.setState(now, RollingBack, plan.Because(r.Cause.Code, "%s; %s", r.Cause.Message, reason.Message))
-	case r.Direction == Back:
-		r.setState(now, RollingBack, reason)
-	case r.Direction == Stop && reason == r.Cause:
-		r.setState(now, Running, plan.Because(reason.Code, "winding down, as it was %s", reason.Message))
-	default:
-		r.setState(now, Running, reason)
-	}
-	// A paused run goes on observing the machines that it has changed.
-	observes := r.Hold != nil && r.Plan != nil && r.Writes > 0
-	r.Observing = observes && (r.Observing || due.IsZero())
-	if r.Due = due; observes && due.IsZero() {
-		r.Due = now.Add(restingInterval)
-	}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
-// Earliest returns the earlier of two times, where zero means never.
-func Earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func formatDuration(d time.Duration) string { return request.Duration(d).String() }
-
-func formatTime(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }

@@ -9,7 +9,7 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 )
 
-// A Record is a machine's history, and what it takes to keep that up to date.
+// A Record is a machine's [History], with the state needed to update it from poll to poll.
 type Record struct {
 	History
 	// Silent is since when a machine has not been healthy, without that counting
@@ -93,7 +93,7 @@ func (r *Run) ageOf(u Unit) time.Duration {
 }
 
 // noteHealth keeps track of a machine's outages. What it does between taking the
-// release and passing is for the gate to judge.
+// release and passing is for the health gate to judge.
 func (r *Run) noteHealth(m *Record, u Unit, now time.Time) {
 	m.Stopped = u.Stopped
 	m.why = u.Why
@@ -101,7 +101,8 @@ func (r *Run) noteHealth(m *Record, u Unit, now time.Time) {
 		m.Silent = time.Time{}
 		return
 	}
-	m.Restarted = u.Health != Healthy && (m.Restarted || u.Busy || u.Stopped)
+	disturbed := m.Restarted || u.Busy || u.Stopped
+	m.Restarted = u.Health != Healthy && disturbed
 	switch {
 	case u.Health == Healthy:
 		if m.down() {
@@ -121,7 +122,7 @@ func (r *Run) noteHealth(m *Record, u Unit, now time.Time) {
 	}
 }
 
-// fall begins an outage.
+// fall records an outage that began between two times.
 func (m *Record) fall(after, from time.Time) {
 	m.Outage = Outage{From: from}
 	if m.Up {
@@ -135,7 +136,7 @@ func (m *Record) fall(after, from time.Time) {
 }
 
 // judgeRelease brings the verdict on the release up to date and acts on it. It reports
-// whether that has turned the run.
+// whether that has ended the run or changed its direction.
 func (r *Run) judgeRelease(w Work, now time.Time) bool {
 	if r.Direction != Forward || !w.Proves || w.Serving == nil {
 		return false
@@ -162,14 +163,15 @@ func (r *Run) judgeRelease(w Work, now time.Time) bool {
 	case r.verdict.Finding != Bad, r.Watch.Failed:
 	case r.Hold == nil:
 		return r.handleFailure(r.failedRelease(), false, now)
-	default: // Whoever decides on the pause must hear of it.
+	default: // The run is already paused, and whoever resumes it must know of this.
 		r.Watch.Failures++
 		r.halt(plan.Because(plan.Unhealthy, "while it was paused, %s", r.failedRelease().Message))
 	}
 	return false
 }
 
-// markFailed keeps the machines' progress true once they have passed the gate.
+// markFailed marks machines that had passed the health gate as failed, or as healthy
+// again, to match the verdict.
 func (r *Run) markFailed(now time.Time) {
 	for _, m := range r.Watch.Machines {
 		p := r.progressOf(m.ID)

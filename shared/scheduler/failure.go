@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"slices"
 	"time"
 
 	"github.com/azroll/azroll/shared/plan"
@@ -19,8 +20,10 @@ func (r *Run) Condemn(elsewhere string, now time.Time) {
 		r.Hold = failure
 	case r.Hold != nil:
 		r.halt(failure)
-	case r.handleFailure(failure, false, now):
-		return
+	default:
+		if r.handleFailure(failure, false, now) {
+			return
+		}
 	}
 	r.keepGoing(now, failure, r.Pace.soonest(now))
 }
@@ -34,8 +37,8 @@ type failure struct {
 	unfit bool
 }
 
-// handleFailure responds to a failure that its code classifies, and reports whether
-// that has ended the run or changed its direction.
+// handleFailure is [Run.respond] for a failure whose code says what it means for the
+// release. With pauses, it says nothing against the release whatever its code.
 func (r *Run) handleFailure(reason *plan.Reason, pauses bool, now time.Time) bool {
 	return r.respond(failure{
 		reason: reason,
@@ -60,7 +63,7 @@ func (r *Run) respond(f failure, now time.Time) bool {
 		r.Hold = f.reason
 	case len(r.Plan.Irreversible) > 0 && r.Strategy.OnFailure != request.Pause:
 		r.halt(plan.Because(f.reason.Code, "%s; it cannot be rolled back: %s", f.reason.Message, r.Plan.Irreversible[0]))
-	case r.Strategy.OnFailure == request.Pause, r.Writes == 0 && !r.Follows:
+	case r.Strategy.OnFailure == request.Pause, !r.everWrote():
 		r.halt(f.reason)
 	default:
 		r.Watch.Failed = f.unfit || f.reason.Code == plan.FailedElsewhere
@@ -78,4 +81,36 @@ func (r *Run) halt(failure *plan.Reason) {
 	if r.Watch.Boots != "" {
 		r.Hold = plan.Because(failure.Code, "%s; %s", failure.Message, r.Watch.Boots)
 	}
+}
+
+// failure returns a reason once more units have failed than is tolerated.
+func (s *step) failure() *plan.Reason {
+	if s.lenient {
+		return nil
+	}
+	var failed []*Progress
+	for _, u := range s.units {
+		if u.Phase == Broken && s.countsAsFailure(u) {
+			failed = append(failed, u.Progress)
+		}
+	}
+	// No blocked drain is tolerated, since the next stage would destroy what the unit still holds.
+	if slices.ContainsFunc(failed, func(p *Progress) bool { return p.Failure == plan.DrainBlocked }) {
+		return plan.Because(plan.DrainBlocked, "%s", s.stage.describe(failed, "failed"))
+	}
+	tolerated := s.stage.Machines && len(failed) <= s.Strategy.MaxFailures
+	if len(failed) == 0 || tolerated {
+		return nil
+	}
+	return plan.Because(failed[0].Failure, "%s", s.stage.describe(failed, "failed"))
+}
+
+// countsAsFailure reports whether a failed unit counts against max_failures here. A
+// machine that was broken before its turn does not, once the release is known to
+// work. Neither does an unhealthy one that the verdict on the release accounts for.
+func (s *step) countsAsFailure(u unit) bool {
+	releaseWorks := s.Direction == Back || s.judged && !s.Watch.Since.IsZero()
+	brokenBefore := u.Was == WasBroken && s.stage.Machines && releaseWorks
+	leftToVerdict := s.judged && u.Failure == plan.Unhealthy
+	return !brokenBefore && !leftToVerdict
 }

@@ -10,36 +10,53 @@ import (
 // issue turns the next action of each started or admitted unit into intents,
 // one for each distinct action.
 func (s *step) issue(held map[string]*Operation, admitted []unit) []*Operation {
-	if s.frozen || s.Setback != nil && s.pastProgressDeadline(s.Setback, s.now) {
+	gaveUp := s.Setback != nil && s.pastProgressDeadline(s.Setback, s.now)
+	if s.frozen || gaveUp {
 		return nil
 	}
-	ready := s.dueNextAction(held)
-	// An operation that shows no sign yet may be queued, and more would only queue behind it.
-	jammed := slices.ContainsFunc(s.Ops, func(op *Operation) bool { return op.Status == InFlight && !op.Begun && op != s.Ops[0] })
 	var sends []*Operation
-	news := map[*Operation][]string{}
-	for _, u := range append(ready, admitted...) {
+	toLog := map[*Operation][]string{}
+	for _, u := range append(s.dueNextAction(held), admitted...) {
 		action := u.Todo[0]
 		i := slices.IndexFunc(sends, func(op *Operation) bool { return op.Action == action })
 		if i < 0 {
-			if jammed || s.Serial && len(s.Ops) > 0 || !s.Overlaps && slices.ContainsFunc(s.Ops, (*Operation).fragile) {
+			if !s.mayAddOperation() {
 				continue
 			}
 			i = len(sends)
 			sends = append(sends, s.intend(s.Direction, s.stage.ID, action, s.now))
 		}
-		sends[i].Units = append(sends[i].Units, u.id())
-		if again := action.Repeat && u.Proved(action.Verb) || s.Deferred == action.Verb; !again {
-			news[sends[i]] = append(news[sends[i]], u.id())
+		op := sends[i]
+		op.Units = append(op.Units, u.id())
+		alreadyLogged := action.Repeat && u.Proved(action.Verb) || s.Deferred == action.Verb
+		if !alreadyLogged {
+			toLog[op] = append(toLog[op], u.id())
 		}
 		s.start(u, action)
 	}
 	for _, op := range sends {
-		if ids := news[op]; len(ids) > 0 {
+		if ids := toLog[op]; len(ids) > 0 {
 			s.log(s.now, EventAction, "%s %s", op.Action, plan.Name(s.stage.Noun, ids))
 		}
 	}
 	return sends
+}
+
+// mayAddOperation reports whether another operation may run beside the run's others.
+func (s *step) mayAddOperation() bool {
+	switch {
+	case slices.ContainsFunc(s.Ops, s.seemsQueued):
+		return false // Another would only queue behind that one.
+	case s.Serial && len(s.Ops) > 0:
+		return false
+	}
+	return s.Overlaps || !slices.ContainsFunc(s.Ops, (*Operation).fragile)
+}
+
+// seemsQueued reports whether Azure has accepted an operation beside an older one,
+// and shows no sign of having begun it.
+func (s *step) seemsQueued(op *Operation) bool {
+	return op.Status == InFlight && !op.Begun && op != s.Ops[0]
 }
 
 // intend adds an operation that is yet to be sent.
@@ -84,6 +101,7 @@ func (s *step) dueNextAction(held map[string]*Operation) []unit {
 	return ready
 }
 
+// start notes that an action is about to be sent for a unit.
 func (s *step) start(u unit, action Action) {
 	if !u.underWay() {
 		u.Started = s.now

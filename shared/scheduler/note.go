@@ -8,7 +8,7 @@ const NoteStage = "renote"
 const (
 	// noteRetry keeps a tool that erases the note again and again from using up the target's writes.
 	noteRetry = 2 * time.Minute
-	// refusedNoteRetry is the same after Azure has refused the note.
+	// refusedNoteRetry is how long to wait after Azure has refused the note.
 	refusedNoteRetry = time.Hour
 )
 
@@ -20,7 +20,7 @@ func (r *Run) restoreNote(w *Work, now time.Time) *Operation {
 		w.Renote = nil
 		return nil
 	}
-	r.FullPollAt = time.Time{} // A glance would not show that the note is missing.
+	r.FullPollAt = time.Time{} // A partial refresh would not show that the note is missing.
 	if len(r.Ops) > 0 {
 		return nil
 	}

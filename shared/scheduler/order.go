@@ -64,7 +64,7 @@ func (r *Run) checkRollback() *plan.Reason {
 	switch {
 	case r.State == RolledBack:
 		return plan.Because(plan.WrongState, "it has already been rolled back")
-	case r.State == Refused, r.State.Ended() && (r.Plan == nil || r.Writes == 0 && !r.Follows):
+	case r.State == Refused, r.State.Ended() && (r.Plan == nil || !r.everWrote()):
 		return plan.Because(plan.WrongState, "it changed nothing, so there is nothing to roll back")
 	case r.Plan != nil && len(r.Plan.Irreversible) > 0 && r.released():
 		return plan.Because(plan.Irreversible, "it cannot be rolled back: %s", r.Plan.Irreversible[0])
@@ -75,12 +75,16 @@ func (r *Run) checkRollback() *plan.Reason {
 // released reports whether the run's release may be on the target: through its own
 // writes, or through an earlier run's, whose work it only finishes.
 func (r *Run) released() bool {
-	return r.Writes > 0 || r.Follows || len(r.Plan.Changes) == 0 || len(r.Plan.Restores) > 0
+	finishesEarlierWork := len(r.Plan.Changes) == 0 || len(r.Plan.Restores) > 0
+	return r.everWrote() || finishesEarlierWork
 }
+
+// everWrote reports whether this attempt or an earlier one has written to the target.
+func (r *Run) everWrote() bool { return r.Writes > 0 || r.Follows }
 
 // onlyWatches reports whether the run found its release in place, and so has
 // nothing to roll back.
-func (r *Run) onlyWatches() bool { return r.Writes == 0 && !r.Follows && r.Plan.Empty() }
+func (r *Run) onlyWatches() bool { return !r.everWrote() && r.Plan.Empty() }
 
 // Obey carries out an order, unless the run has moved on and no longer can.
 // A retry is a new run, and so is not for this one to obey.
@@ -114,7 +118,7 @@ func (r *Run) Obey(o Order, now time.Time) {
 		r.changeDirection(Back, plan.Because(plan.ByOperator, "rolled back by %s", by), now)
 	case r.Direction != Stop:
 		r.changeDirection(Stop, cancelled, now)
-	case r.Hold != nil && r.Hold.Code == plan.ByOperator:
+	case r.pausedByOperator():
 		r.resume(o, now)
 	case r.Hold != nil:
 		r.end(now, Failed, plan.Because(r.Hold.Code, "%s without restoring what was suspended: %s", cancelled.Message, r.Hold.Message))
@@ -127,7 +131,8 @@ func (r *Run) resume(o Order, now time.Time) {
 	r.Amended = append(r.Amended, o.Strategy...)
 	r.Skip = append(r.Skip, o.Skip...)
 	r.Amending = r.Amending || len(o.Strategy) > 0
-	if s := r.Current(); s != nil && r.Hold != nil && r.Hold.Code != plan.ByOperator {
+	pausedByTrouble := r.Hold != nil && !r.pausedByOperator()
+	if s := r.Current(); s != nil && pausedByTrouble {
 		asked, _ := r.Strategy.With(r.Amended) // Check has accepted it.
 		s.revive(asked, now)
 	}
@@ -135,8 +140,9 @@ func (r *Run) resume(o Order, now time.Time) {
 		r.Watch.Failed = false
 		r.Watch.Withdraw = false
 		r.Watch.Outage = time.Time{}
-		if !r.Watch.Passed && !r.Watch.Rolled.IsZero() && r.Hold != nil && r.Hold.Code != plan.ByOperator {
-			r.Watch.Rolled = now // What has been mended gets its time anew.
+		watching := !r.Watch.Passed && !r.Watch.Rolled.IsZero()
+		if watching && pausedByTrouble {
+			r.Watch.Rolled = now // The watch starts again, so that what was mended has to prove itself.
 		}
 	}
 	r.Hold = nil
@@ -177,3 +183,5 @@ func (s *StageProgress) revive(strategy request.Strategy, now time.Time) {
 		}
 	}
 }
+
+func (r *Run) pausedByOperator() bool { return r.Hold != nil && r.Hold.Code == plan.ByOperator }

@@ -99,12 +99,13 @@ func (r *Run) evidence() string {
 }
 
 // failedUntouched names the machines that failed on the release without the run
-// having changed them, and so are in no stage's account.
+// having changed them, and so are not named by any stage.
 func (r *Run) failedUntouched() []string {
 	var lines []string
 	for _, m := range r.Watch.Machines {
 		untouched := r.progressOf(m.ID) == nil && r.Machines().Unit(m.ID).Phase != Skipped
-		if untouched && m.passed() && m.down() && !m.Stopped {
+		failedLater := m.passed() && m.down() && !m.Stopped
+		if untouched && failedLater {
 			lines = append(lines, fmt.Sprintf("%s %s failed: %s", r.noun(), m.ID, m.why))
 		}
 	}
@@ -193,4 +194,25 @@ func (r *Run) TimeLeft(now time.Time) time.Duration {
 		turn = took / time.Duration(finished)
 	}
 	return (rounds*turn + max(turn-spent, time.Second)).Round(time.Second)
+}
+
+// describe names units and says what became of them, a clause for each cause.
+func (s *StageProgress) describe(units []*Progress, outcome string) string {
+	var causes []string
+	ids := map[string][]string{}
+	for _, p := range units {
+		if ids[p.Detail] == nil {
+			causes = append(causes, p.Detail)
+		}
+		ids[p.Detail] = append(ids[p.Detail], p.ID)
+	}
+	const most = 5
+	var clauses []string
+	for _, cause := range causes[:min(most, len(causes))] {
+		clauses = append(clauses, fmt.Sprintf("%s %s: %s", plan.Name(s.Noun, ids[cause]), outcome, cause))
+	}
+	if len(causes) > most {
+		clauses = append(clauses, fmt.Sprintf("%d in all", len(units)))
+	}
+	return strings.Join(clauses, "; ")
 }

@@ -1,6 +1,18 @@
 // Package scheduler decides one target's run. A kind describes the remaining work, and
 // [Run.Decide] applies the budget, the health gate and the deadlines to it.
 // Nothing here does I/O or reads a clock.
+//
+// One decision goes through these files in order:
+//
+//   - decide.go deals with the run as a whole, and picks the stage for step.go.
+//   - inflight.go frees the units whose operations have finished.
+//   - phase.go and health.go put each unit in its phase.
+//   - evidence.go and verdict.go judge the release, and failure.go acts on that.
+//   - blocker.go consults the gates of package gate.
+//   - budget.go, zone.go, rollback.go and admit.go choose the units to start.
+//   - issue.go turns those into operations, whose results reach receipt.go.
+//   - await.go says what the run now waits for, and the pace_ files when to poll.
+//   - watch.go and result.go end the run after its last stage.
 package scheduler
 
 import (
@@ -54,7 +66,7 @@ type Run struct {
 	NoteWrites int `json:"note_writes,omitempty"`
 	// RenoteAt is the earliest time at which an erased note is next put back.
 	RenoteAt time.Time `json:"renote_at,omitzero"`
-	// ExternallyManaged is the last [Work.Yields]. Such a run may move on even from a pause.
+	// ExternallyManaged is the last [Work.ExternallyManaged]. Such a run may move on even from a pause.
 	ExternallyManaged bool `json:"yields,omitempty"`
 	// Follows is true for a retry whose earlier attempts wrote.
 	Follows bool `json:"follows,omitempty"`
@@ -63,7 +75,7 @@ type Run struct {
 	// Serial is true once Azure has shown that operations on this target
 	// preempt or queue behind each other, so that overlap only does harm.
 	Serial bool `json:"serial,omitempty"`
-	// Overlaps is true once it has begun one beside another.
+	// Overlaps is true once Azure has run two of the run's operations at once.
 	Overlaps bool `json:"overlaps,omitempty"`
 
 	// Observing is true while a paused run only polls its machines.
@@ -81,22 +93,23 @@ type Run struct {
 	Moved time.Time `json:"moved,omitzero"`
 	// Alive is when Azure last showed that work of the run's was under way.
 	Alive time.Time `json:"alive,omitzero"`
-	// Setback is the last passing trouble, until the run moves again.
+	// Setback is the last transient trouble, until the run makes progress again.
 	Setback *plan.Reason `json:"setback,omitempty"`
-	// Deferred is the verb that Azure keeps turning away, which history records once.
+	// Deferred is the verb that Azure keeps deferring. It is kept so as to be logged only once.
 	Deferred string `json:"deferred,omitempty"`
-	// Throttles counts the looks in a row that Azure has throttled.
+	// Throttles counts the polls in a row that Azure has throttled.
 	Throttles int `json:"throttles,omitempty"`
 	// NotBefore is when Azure may be called again.
 	NotBefore time.Time `json:"not_before,omitzero"`
-	// FullPollAt is when the run next needs a look at the whole target.
+	// FullPollAt is when the run next needs a poll of the whole target.
 	FullPollAt time.Time `json:"glance_until,omitzero"`
 	Pace       Pace      `json:"pace,omitzero"`
 
 	events []Event
-	// verdict is that of the step under way.
+	// verdict is the verdict on the release in the current step.
 	verdict Verdict
-	// needsRelease is true if that step would start a machine, but for [Watch.Withdraw].
+	// needsRelease is true if that step would have started a machine, had
+	// [Watch.Withdraw] not taken the release out of the model.
 	needsRelease bool
 }
 
@@ -268,6 +281,7 @@ func (r *Run) setState(now time.Time, state State, reason *plan.Reason) {
 	r.Reason = *reason
 }
 
+// markProgress restarts the progress deadline.
 func (r *Run) markProgress(now time.Time) {
 	r.Moved = now
 	r.Setback = nil

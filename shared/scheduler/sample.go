@@ -14,7 +14,8 @@ type Sample struct {
 	Floor   int       `json:"floor"`
 }
 
-// sample records a change of capacity. A long run keeps the worse of each pair.
+// sample records a change of capacity. When there are too many samples, it halves
+// them by keeping the worse of each pair.
 func (s *step) sample() {
 	const most = 400
 	now := Sample{Time: s.now}
@@ -28,7 +29,9 @@ func (s *step) sample() {
 		}
 	}
 	now.Floor = max(0, running-plan.MaxUnavailable(s.Strategy, s.Plan.Ceiling, running))
-	if n := len(s.Samples); running == 0 || n > 0 && s.Samples[n-1].Healthy == now.Healthy && s.Samples[n-1].Floor == now.Floor {
+	n := len(s.Samples)
+	unchanged := n > 0 && s.Samples[n-1].Healthy == now.Healthy && s.Samples[n-1].Floor == now.Floor
+	if running == 0 || unchanged {
 		return
 	}
 	if len(s.Samples) >= most {

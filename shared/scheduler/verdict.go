@@ -37,7 +37,7 @@ type History struct {
 	Overdue bool `json:"overdue,omitempty"`
 	// Stopped is true while Azure shows it stopped, evicted or deallocated.
 	Stopped bool `json:"stopped,omitempty"`
-	// Outage is its latest, and Outages counts those since it passed.
+	// Outage is its latest outage, and Outages counts those since it passed.
 	Outage  Outage `json:"outage,omitzero"`
 	Outages int    `json:"outages,omitempty"`
 }
@@ -55,6 +55,9 @@ type Outage struct {
 func (h History) onRelease() bool { return !h.Took.IsZero() }
 func (h History) passed() bool    { return !h.Served.IsZero() }
 func (h History) down() bool      { return !h.Outage.From.IsZero() && h.Outage.Until.IsZero() }
+
+// servesRelease reports whether the machine has passed on the release, and is up now.
+func (h History) servesRelease() bool { return h.passed() && !h.down() && !h.Stopped }
 
 // upSince is when a machine that has passed, and is healthy, last became so.
 func (h History) upSince() time.Time { return later(h.Served, h.Outage.Until) }
@@ -143,7 +146,7 @@ type evidence struct {
 	unhealed, stopped []History
 }
 
-// file puts a machine with those that say the same.
+// file adds a machine to the group that its history belongs to, if any.
 func (e *evidence) file(m History) {
 	switch {
 	case !m.onRelease():
@@ -191,7 +194,7 @@ func (e *evidence) outlived(failed History) bool {
 		age = failed.Outage.From.Sub(failed.Served)
 	}
 	return slices.ContainsFunc(e.machines, func(m History) bool {
-		return m.ID != failed.ID && m.passed() && !m.down() && !m.Stopped && e.now.Sub(m.upSince()) >= age+clearlyLonger
+		return m.ID != failed.ID && m.servesRelease() && e.now.Sub(m.upSince()) >= age+clearlyLonger
 	})
 }
 
@@ -258,12 +261,13 @@ func countGroups(machines []History) (control, release int) {
 	return control, release
 }
 
-// ofDifferentAges reports whether machines failed in a clearly shorter time than
-// they took the release in. A release kills them as far apart as they took it.
+// ofDifferentAges reports whether machines failed much closer together than they took
+// the release. That points to another cause, since a bad release kills machines at
+// the same age, and so as far apart as they took it.
 func ofDifferentAges(failed []History) bool {
 	var took, served, fell span
 	for _, m := range failed {
-		if m.onRelease() && m.passed() && m.Outages == 1 { // After an outage, its application is younger than it.
+		if m.onRelease() && m.passed() && m.Outages == 1 { // An earlier outage would have restarted its application, and reset its age.
 			took.add(m.Took)
 			served.add(m.Served)
 			fell.add(m.Outage.After)

@@ -11,7 +11,7 @@ import (
 const minProgressDeadline = 10 * time.Minute
 
 // Wait reports a run that cannot move until something else does. Past its
-// patience it pauses, since a person is needed.
+// progress deadline it pauses, since a person is needed.
 func (r *Run) Wait(reason *plan.Reason, due, now time.Time) {
 	if r.Hold == nil && r.pastProgressDeadline(reason, now) {
 		r.Hold = plan.Because(reason.Code, "no progress for %s: %s", formatDuration(r.progressDeadline(reason)), reason.Message)
@@ -60,3 +60,27 @@ func (r *Run) Release(due time.Time) {
 
 // Drop ends a run that will not get its turn.
 func (r *Run) Drop(reason *plan.Reason, now time.Time) { r.end(now, Cancelled, reason) }
+
+// keepGoing sets the state, reason and next step of a run that is at work, or is
+// paused with work still under way.
+func (r *Run) keepGoing(now time.Time, reason *plan.Reason, due time.Time) {
+	switch {
+	case r.Hold != nil:
+		r.setState(now, Paused, r.Hold)
+	case r.Direction == Back && reason != r.Cause:
+		r.setState(now, RollingBack, plan.Because(r.Cause.Code, "%s; %s", r.Cause.Message, reason.Message))
+	case r.Direction == Back:
+		r.setState(now, RollingBack, reason)
+	case r.Direction == Stop && reason == r.Cause:
+		r.setState(now, Running, plan.Because(reason.Code, "winding down, as it was %s", reason.Message))
+	default:
+		r.setState(now, Running, reason)
+	}
+	// A paused run goes on observing the machines that it has changed.
+	observes := r.Hold != nil && r.Plan != nil && r.Writes > 0
+	r.Observing = observes && (r.Observing || due.IsZero())
+	r.Due = due
+	if observes && due.IsZero() {
+		r.Due = now.Add(restingInterval)
+	}
+}

@@ -18,10 +18,10 @@ type Watch struct {
 	// now. Elsewhere is the same for the rollout's other targets.
 	Unbroken  time.Time `json:"unbroken,omitzero"`
 	Elsewhere time.Time `json:"elsewhere,omitzero"`
-	// Rolled is when the last machine was through, and Until when the watch ends.
+	// Rolled is when the last machine finished, and Until when the watch ends.
 	Rolled time.Time `json:"rolled,omitzero"`
 	Until  time.Time `json:"until,omitzero"`
-	// Checked is true once a look has followed the roll.
+	// Checked is true once the target has been polled again after the roll.
 	Checked bool `json:"checked,omitempty"`
 	// Idle is true once the run has no machine left to disrupt, and only watches.
 	Idle bool `json:"idle,omitempty"`
@@ -49,7 +49,7 @@ type Watch struct {
 func (v *Watch) unbroken() time.Time {
 	var oldest time.Time
 	for _, m := range v.Machines {
-		if m.passed() && !m.down() && !m.Stopped {
+		if m.servesRelease() {
 			oldest = Earliest(oldest, later(v.Since, m.upSince()))
 		}
 	}
@@ -76,7 +76,8 @@ type Bake struct {
 
 // Baking reports whether the run has finished its roll and is watching the result.
 func (r *Run) Baking() bool {
-	return (r.Watch.Idle || !r.Bake.Until.IsZero()) && r.Direction == Forward && !r.State.Ended()
+	watching := r.Watch.Idle || !r.Bake.Until.IsZero()
+	return watching && r.Direction == Forward && !r.State.Ended()
 }
 
 // WatchedUntil is when a baking run expects to end.
@@ -107,7 +108,7 @@ func (r *Run) watch(w Work, idle bool, now time.Time) bool {
 	if !w.Proves {
 		return false
 	}
-	if v.Unbroken.IsZero() && !v.Checked { // This look was described before the last stage had passed.
+	if v.Unbroken.IsZero() && !v.Checked { // The kind described this poll before the last stage passed, so poll again.
 		v.Checked = true
 		r.keepGoing(now, plan.Because(plan.Working, "checking which machines run the release"), now)
 		r.pollInFullSoon(now)
@@ -173,7 +174,8 @@ func (r *Run) bake(w Work, now time.Time) bool {
 }
 
 func (r *Run) bakeIsDue() bool {
-	return r.Bake.For > 0 && !r.Watch.Unproven && (r.Writes > 0 || r.Follows && !r.Bake.Passed)
+	unbaked := r.Writes > 0 || r.Follows && !r.Bake.Passed
+	return r.Bake.For > 0 && !r.Watch.Unproven && unbaked
 }
 
 func baking(until time.Time) *plan.Reason {
@@ -188,6 +190,7 @@ func (r *Run) settled(w Work) bool {
 	return sound && !slices.ContainsFunc(r.Watch.Machines, silent)
 }
 
+// keepWatch schedules the next poll of a run that watches or bakes.
 func (r *Run) keepWatch(reason *plan.Reason, until, now time.Time) {
 	if r.Hold != nil {
 		r.keepGoing(now, r.Hold, time.Time{})

@@ -12,25 +12,31 @@ import (
 const ModelStage = "withdrawal"
 
 // updateWithdrawal decides whether a scale-out may boot the release, and reports
-// whether that is news to the kind.
+// whether the kind must now change the model.
 func (r *Run) updateWithdrawal(now time.Time) bool {
-	withdraw := r.Direction == Forward && r.Writes > 0 && (r.Watch.Failed || r.canaryIsLate(now))
-	news := withdraw != r.Watch.Withdraw
+	wroteRelease := r.Direction == Forward && r.Writes > 0
+	withdraw := wroteRelease && (r.Watch.Failed || r.canaryIsLate(now))
+	changed := withdraw != r.Watch.Withdraw
 	r.Watch.Withdraw = withdraw
-	return news && r.Direction == Forward
+	return changed && r.Direction == Forward
 }
 
+// canaryIsLate reports whether no machine has proved the release, and there are signs
+// that none will. New machines must then no longer boot it.
 func (r *Run) canaryIsLate(now time.Time) bool {
 	stage := r.Current()
 	if stage == nil || !stage.Machines || !r.Watch.Since.IsZero() {
 		return false
 	}
 	// After a canary that has failed, the release stays out until another is due.
-	failed := len(stage.in(Broken)) > 0 && (r.Hold != nil || r.Watch.Withdraw && !r.needsRelease)
-	return failed || !r.Watch.Outage.IsZero() || slices.ContainsFunc(stage.Units, func(p *Progress) bool {
+	noneIsDue := r.Hold != nil || r.Watch.Withdraw && !r.needsRelease
+	failed := noneIsDue && len(stage.in(Broken)) > 0
+	slowToBoot := func(p *Progress) bool {
+		booting := p.Phase == Verifying && p.Sent > 0 && p.HealthySince.IsZero()
 		acted := p.Deadline.Add(-time.Duration(r.Strategy.HealthTimeout))
-		return p.Phase == Verifying && p.Sent > 0 && p.HealthySince.IsZero() && now.Sub(acted) >= usualBootTime
-	})
+		return booting && now.Sub(acted) >= usualBootTime
+	}
+	return failed || !r.Watch.Outage.IsZero() || slices.ContainsFunc(stage.Units, slowToBoot)
 }
 
 // rewriteModel returns the operation that brings the model in line with [Watch.Withdraw].

@@ -10,21 +10,21 @@ import (
 	"github.com/azroll/azroll/shared/plan"
 )
 
-// Work is a kind's description of what remains to be done on a run's direction,
+// Work is a kind's description of what remains to be done in a run's direction,
 // judged by what Azure shows now.
 type Work struct {
 	// Stages run in order. Those that the run has passed are ignored.
 	Stages []Stage
-	// PartialRefresh is true if the kind read only the machines. No stage ends on a glance.
+	// PartialRefresh is true if the kind read only the machines. No stage ends on that.
 	PartialRefresh bool
 	// More is true if stages follow that cannot be described before these are passed.
 	More bool
 	// Conflict says how someone else changed the target since it was planned.
 	// A run that has written nothing plans again; any other pauses.
 	Conflict *plan.Reason
-	// Unsure says why nothing may be judged or started until a later look.
+	// Unsure says why nothing may be judged or started until a later poll.
 	Unsure *plan.Reason
-	// Incomplete says why the look lacks machines, which only time or a person can mend.
+	// Incomplete says why the poll lacks machines, which only time or a person can mend.
 	Incomplete *plan.Reason
 	// ExternallyManaged is true if the other writer owns the target, so that a run plans
 	// again and starts over, whatever it has done.
@@ -37,7 +37,7 @@ type Work struct {
 	// Proves is true if the change concerns machines, so that success needs evidence.
 	Proves bool
 	// Serving is the health of every machine that is evidence, and Noun their name.
-	// It is nil if the look did not show them.
+	// It is nil if the poll did not show them.
 	Serving []Unit
 	Noun    string
 	// Rewrite, if set, is the next call that takes the release out of the model or
@@ -47,7 +47,7 @@ type Work struct {
 	// Boots says what a scale-out boots, if the kind cannot take the release out.
 	Boots string
 	// Gone says that the target no longer exists, which fails the run. Missing says
-	// so on the word of a 404, which a later look must confirm.
+	// so only because of a 404, which a later poll must confirm.
 	Gone, Missing *plan.Reason
 	// Result replaces the usual reason of a run that succeeds.
 	Result *plan.Reason
@@ -56,7 +56,7 @@ type Work struct {
 
 	DriverState  json.RawMessage
 	TargetStatus plan.TargetStatus
-	// Reads is what the look cost.
+	// Reads is what the poll cost.
 	Reads Reads
 }
 
@@ -81,9 +81,9 @@ type Stage struct {
 	Pauses bool
 	// Lenient is true if a unit that fails is named in the result, and stops nothing.
 	Lenient bool
-	// Gating overrides which stages wait for windows and alerts.
+	// Gating overrides which stages wait for the gates.
 	Gating Gating
-	// Judged is true if the verdict on the release answers for its units' health.
+	// Judged is true if the verdict on the release decides what its units' ill health means.
 	Judged bool
 	// AfterWatch is true if it waits until the release has run for min_watch_time.
 	AfterWatch bool
@@ -91,7 +91,7 @@ type Stage struct {
 	Again bool
 }
 
-// A Gating says whether a stage waits for windows and alerts.
+// A Gating says whether a stage waits for the gates.
 type Gating int
 
 const (
@@ -140,7 +140,7 @@ type Unit struct {
 	Faulted bool
 	// Stopped units serve nothing, so they take no budget and prove nothing.
 	Stopped bool
-	// Spare units were added for the roll. Each healthy one widens the window.
+	// Spare units were added for the roll. Each healthy one lets one more machine be down.
 	Spare bool
 	// New units appeared with the new values, and must prove healthy all the same.
 	New bool
@@ -187,7 +187,7 @@ func (a Action) String() string { return cmp.Or(a.Phrase, a.Verb) }
 
 func (a Action) same(b Action) bool { return a.Verb == b.Verb && a.Arg == b.Arg }
 
-// Reads is what a look drew from the tightest of Azure's rate limits.
+// Reads is what a poll drew from the tightest of Azure's rate limits.
 type Reads struct {
 	Spent int
 	// Left is what Azure says remains, or negative if it did not say.

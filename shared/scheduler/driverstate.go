@@ -17,5 +17,5 @@ func ReadDriverState[T any](data json.RawMessage) (*T, error) {
 	return state, nil
 }
 
-// WriteDriverState undoes [ReadMemo].
+// WriteDriverState undoes [ReadDriverState].
 func WriteDriverState[T any](state *T) json.RawMessage { return codec.Encode(state) }
