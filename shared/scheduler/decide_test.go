@@ -73,7 +73,7 @@ func (b *bench) step() []*scheduler.Operation {
 func TestEveryRollKeepsToItsBudget(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := request.DefaultStrategy()
-		s.MaxUnavailable = request.Amount{N: rapid.IntRange(1, 6).Draw(t, "window")}
+		s.MaxUnavailable = request.Amount{N: rapid.IntRange(1, 6).Draw(t, "max unavailable")}
 		s.Canary = rapid.IntRange(0, 3).Draw(t, "canary")
 		s.CrossZone = rapid.Bool().Draw(t, "cross zone")
 		seconds := rapid.Map(rapid.IntRange(1, 200), func(n int) time.Duration { return time.Duration(n) * time.Second })
@@ -126,11 +126,11 @@ func (b *bench) check(t *rapid.T, s request.Strategy, tookServingBox bool) {
 			proven++
 		}
 	}
-	switch window := s.MaxUnavailable.N; {
-	case changing > window:
-		t.Fatalf("%d boxes are changing, with a window of %d", changing, window)
-	case tookServingBox && down > window:
-		t.Fatalf("%d boxes are down, with a window of %d", down, window)
+	switch limit := s.MaxUnavailable.N; {
+	case changing > limit:
+		t.Fatalf("%d boxes are changing, with max_unavailable %d", changing, limit)
+	case tookServingBox && down > limit:
+		t.Fatalf("%d boxes are down, with max_unavailable %d", down, limit)
 	case tookServingBox && !s.CrossZone && len(zones) > 1:
 		t.Fatalf("%d zones are changing at once", len(zones))
 	case proven < s.Canary && started > s.Canary:

@@ -80,7 +80,7 @@ func (s *step) needsNoPollUntil(u unit) time.Time {
 	return s.now
 }
 
-// needsNoFurtherAction reports whether a unit is through its last action, or Azure
+// needsNoFurtherAction reports whether a unit has had its last action, or Azure
 // has begun that one.
 func (s *step) needsNoFurtherAction(u unit) bool {
 	if u.Phase == Verifying {
