@@ -70,7 +70,7 @@ func (e *Engine) reviewRollback(ctx context.Context, r *state.Run) (bool, error)
 		r.Proposed = t
 		r.Await(scheduler.Waiting, plan.Because(plan.NeedsApproval, "the rollback deletes %s, and waits for an approval", r.Target.Name), now)
 	case b.Request.Action == request.Create && opens.After(now):
-		r.Await(scheduler.Waiting, scheduler.WindowOpens(opens), now)
+		r.Await(scheduler.Waiting, gate.WindowOpens(opens), now)
 		r.Release(opens)
 	default:
 		r.Cleared = scheduler.Back
@@ -102,12 +102,6 @@ func (e *Engine) review(ctx context.Context, r *state.Run) (bool, error) {
 		return false, nil
 	}
 	return true, nil
-}
-
-// approvalGate holds a run whose amended strategy waits for its approval. A rollback
-// goes on under the strategy that was approved.
-func approvalGate(r *state.Run) gate.Approval {
-	return gate.Approval{Pending: r.Proposed != nil && r.Direction == scheduler.Forward}
 }
 
 // A revision plans an amendment or a rollback.

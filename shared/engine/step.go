@@ -89,10 +89,11 @@ func (e *Engine) decide(ctx context.Context, r *state.Run, secrets field.Secrets
 		return nil, err
 	}
 	work, err := e.observe(ctx, k, r, secrets)
-	work.Gates = append(work.Gates, approvalGate(r))
-	if work.Reads.Sharers = held.Value.Sharers(r.Target.Type); err == nil {
-		err = e.listen(ctx, k.Azure(), r, &work)
+	if err != nil {
+		return nil, e.readFailed(ctx, r, err, secrets)
 	}
+	work.Reads.Sharers = held.Value.Sharers(r.Target.Type)
+	work.Gates, err = e.gates(ctx, k.Azure(), r)
 	if err != nil {
 		return nil, e.readFailed(ctx, r, err, secrets)
 	}

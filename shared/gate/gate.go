@@ -2,8 +2,8 @@
 // anything, one to a file. A gate is built from facts that its caller has already
 // read, so nothing here does I/O or reads a clock.
 //
-// To add a gate, implement [Gate] in a new file, and have the engine append it to
-// the scheduler's Work.Gates. The scheduler needs no change.
+// To add a gate, implement [Gate] in a new file, and add it to the list in the
+// engine's gates.go. The scheduler needs no change.
 package gate
 
 import (

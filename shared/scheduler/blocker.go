@@ -94,6 +94,3 @@ func (r *Run) waitOut(b *blocker, now time.Time) {
 	r.Moved = b.until
 	r.Wait(b.reason, later(b.until, r.Pace.soonest(now)), now)
 }
-
-// WindowOpens is the reason of a run that waits for a window.
-func WindowOpens(at time.Time) *plan.Reason { return gate.WindowOpens(at) }

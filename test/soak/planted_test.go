@@ -18,10 +18,10 @@ var planted = flag.Bool("planted", false, "check that the simulation catches pla
 type bug struct{ name, file, right, wrong string }
 
 var bugs = []bug{
-	{"budget_off_by_one", "scheduler/budget.go", "running) + spares", "running) + spares + 1"},
+	{"budget_off_by_one", "scheduler/budget.go", "running) + c.healthySpares", "running) + c.healthySpares + 1"},
 	{"no_watch", "scheduler/watch.go", "if !now.Before(until) && r.settled(w) {", "if true {"},
-	{"zones_together", "scheduler/budget.go", "return apart && (s.Strategy.CrossZone || u.zone() == zone)", "return true"},
-	{"no_health_gate", "scheduler/gate.go", "healthy := u.Health == Healthy && !u.Busy", "healthy := !u.Busy"},
+	{"zones_together", "scheduler/admit.go", "return zoneIsFree && s.inCurrentZone(u)", "return true"},
+	{"no_health_gate", "scheduler/health.go", "healthy := u.serves()", "healthy := !u.Busy"},
 	{"skips_count_as_success", "scheduler/result.go", "\tcase unfinished != \"\":", "\tcase false:"},
 	{"protection_ignored", "kind/scaleset/plan.go", "case i.protected:", "case false:"},
 	{"stopped_machines_started", "kind/scaleset/plan.go", "case i.view.Stopped() && action >= field.Restart:", "case false:"},
@@ -34,10 +34,10 @@ var bugs = []bug{
 	{"undo_note_left_behind", "kind/scaleset/patch.go", "tags := []tag{{plan.NoteTag, wanted.String()}, {CreatingTag, \"\"}}", "tags := []tag{{plan.NoteTag, \"rollout=\" + m.Rollout}}"},
 	{"undo_note_not_read", "plan/note.go", `case "suspended":`, `case "never":`},
 	{"owners_limit_ignored", "plan/consent.go", "case !owner.Allows(t.Action):", "case false:"},
-	{"amendment_not_approved", "engine/amend.go", "case t.Approval:", "case false:"},
-	{"newer_rollout_overwritten", "engine/claims.go", "} else if newer {", "} else if newer && false {"},
-	{"their_change_rolled", "kind/scaleset/guard.go", "if m.Breached = model.guard(m.Changes) != m.Guard; m.Breached {", "if false {"},
-	{"lock_ignored", "engine/prepare.go", "if l.value.position(r) > 0 && !r.Baking() {", "if false {"},
+	{"amendment_not_approved", "engine/review.go", "case t.Approval:", "case false:"},
+	{"newer_rollout_overwritten", "admission/claims.go", "} else if newer {", "} else if newer && false {"},
+	{"their_change_rolled", "kind/scaleset/guard.go", "m.Breached = model.guard(m.Changes) != m.Guard", "m.Breached = false"},
+	{"lock_ignored", "engine/prepare.go", "if l.Value.Position(r) > 0 && !r.Baking() {", "if false {"},
 	{"timer_revives_nothing", "engine/messages.go", "e.reconcile(ctx, name, wakeOverdue)", "e.reconcile(ctx, name, wakeNone)"},
 	{"acting_without_saving", "engine/step.go", "\tif err != nil || r == nil {", "\tif r == nil || err != nil && len(sends) == 0 {"},
 }

@@ -70,7 +70,8 @@ func (d Driver) inform(ctx context.Context, in plan.Input, draft *scaleset.Draft
 	}
 	version := draft.Pinned()
 	if version == "" {
-		if version, err = checks.Image(ctx, image); err != nil {
+		version, err = checks.Image(ctx, image)
+		if err != nil {
 			return err
 		}
 	}

@@ -14,23 +14,30 @@ import (
 const (
 	// alertsLag is how long after its start an alert may first be listed.
 	alertsLag = 15 * time.Minute
-	// alertsLast is how long an answer about the alerts is good for.
-	alertsLast = 20 * time.Second
+	// alertsTTL is how long an answer about the alerts is good for.
+	alertsTTL = 20 * time.Second
 )
 
-// listen adds the alerts gate to the work of a run that has alert rules.
-func (e *Engine) listen(ctx context.Context, client *azure.Client, r *state.Run, work *scheduler.Work) error {
-	now := e.clock.Now()
+// gates reads what a run's gates depend on, and returns them. The scheduler adds
+// the window, which is part of the plan.
+func (e *Engine) gates(ctx context.Context, client *azure.Client, r *state.Run) ([]gate.Gate, error) {
+	gates := []gate.Gate{approvalGate(r)}
 	if len(r.Strategy.Alerts) == 0 || r.Direction != scheduler.Forward {
-		return nil
+		return gates, nil
 	}
-	if now.Sub(r.Alerts.At) >= alertsLast {
+	now := e.clock.Now()
+	if now.Sub(r.Alerts.At) >= alertsTTL {
 		if err := e.readAlerts(ctx, client, r, now); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	work.Gates = append(work.Gates, gate.Alerts{Firing: r.Alerts.Alarm, Unreadable: r.Alerts.Unheard})
-	return nil
+	return append(gates, gate.Alerts{Firing: r.Alerts.Alarm, Unreadable: r.Alerts.Unheard}), nil
+}
+
+// approvalGate holds a run whose amended strategy waits for its approval. A rollback
+// goes on under the strategy that was approved.
+func approvalGate(r *state.Run) gate.Approval {
+	return gate.Approval{Pending: r.Proposed != nil && r.Direction == scheduler.Forward}
 }
 
 // readAlerts asks Azure Monitor about the run's alert rules, and keeps the answer
