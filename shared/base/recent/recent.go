@@ -22,10 +22,13 @@ type entry[V any] struct {
 	mu      sync.Mutex
 	value   V
 	expires time.Time
+	// failing is true if the last read failed.
+	failing bool
 }
 
 // Get returns the key's value, or else reads it and keeps it for ttl. A failure
 // is not kept. Callers that want the same key take turns, so one read serves them all.
+// While reads fail they do not, or each would wait for the timeouts of those before it.
 func (c *Cache[K, V]) Get(key K, now time.Time, ttl time.Duration, read func() (V, error)) (V, error) {
 	e := c.entry(key, now, ttl)
 	e.mu.Lock()
@@ -33,13 +36,23 @@ func (c *Cache[K, V]) Get(key K, now time.Time, ttl time.Duration, read func() (
 	if now.Before(e.expires) {
 		return e.value, nil
 	}
-	value, err := read()
+	value, err := e.refresh(read)
+	e.failing = err != nil
 	if err != nil {
 		return value, err
 	}
 	e.value = value
 	e.expires = now.Add(ttl)
 	return value, nil
+}
+
+// refresh calls read, and lets go of the entry's lock meanwhile if reads are failing.
+func (e *entry[V]) refresh(read func() (V, error)) (V, error) {
+	if e.failing {
+		e.mu.Unlock()
+		defer e.mu.Lock()
+	}
+	return read()
 }
 
 // entry finds or adds a key's entry. Once in each ttl it drops those that nobody

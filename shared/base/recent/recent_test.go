@@ -55,6 +55,18 @@ func TestCallersOfOneKeyShareOneRead(t *testing.T) {
 	callers.Wait()
 }
 
+func TestFailingReadsDoNotQueue(t *testing.T) {
+	var cache Cache[string, int]
+	down := errors.New("no answer")
+	fail := func() (int, error) { return 0, down }
+	_, _ = cache.Get("a", start, time.Minute, fail)
+	// The inner call stands for a second caller, and returns only if it need not wait.
+	_, err := cache.Get("a", start, time.Minute, func() (int, error) { return cache.Get("a", start, time.Minute, fail) })
+	if !errors.Is(err, down) {
+		t.Errorf("got the error %v, want %v", err, down)
+	}
+}
+
 func TestUnusedKeysAreDropped(t *testing.T) {
 	var cache Cache[int, int]
 	for n := range 100 {
