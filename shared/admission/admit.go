@@ -39,7 +39,7 @@ func New(db state.DB, clk clock.Clock, kinds kind.Set, monitor *alerts.Monitor, 
 	return &Admitter{db: db, clock: clk, kinds: kinds, alerts: monitor, deployed: deployed}
 }
 
-// Request plans a run's request. It fills in the target and the request of in.
+// Request plans a run's request. It sets in.Target and in.Request.
 func (a *Admitter) Request(ctx context.Context, b waves.Brief, r *state.Run, t *state.Target, in plan.Input) (plan.Result, error) {
 	return a.admit(ctx, proposal{Brief: b, run: r, target: t, draft: a.draftRequest(in)})
 }
@@ -122,7 +122,7 @@ func (a *Admitter) checkGates(t *plan.Target, deployed, approval bool) {
 	if t.Owner.Approval && !deployed {
 		t.Refuse(plan.NeedsApproval, "%s is tagged azroll-approval=required, and only the controller can verify an approver; set AZROLL_CONTROLLER", t.ID.Name)
 	}
-	t.Approval = (approval || t.Owner.Approval) && !t.Empty() // Nobody need approve of nothing.
+	t.Approval = (approval || t.Owner.Approval) && !t.Empty() // An empty plan needs no approval.
 	if t.Refusal == nil {
 		t.CheckWindows(a.clock.Now())
 	}

@@ -111,8 +111,8 @@ func (a *Admitter) superseded(ctx context.Context, r *state.Run, t *state.Target
 	return nil, nil
 }
 
-// isNewer reports whether a rollout was submitted after another. One that has been
-// pruned was not.
+// isNewer reports whether a rollout was submitted after another. A pruned rollout
+// counts as older.
 func (a *Admitter) isNewer(ctx context.Context, name, than string) (bool, error) {
 	if name == than {
 		return false, nil

@@ -65,7 +65,7 @@ func Declined(err error) scheduler.Receipt {
 	switch {
 	case errors.As(err, new(Refused)):
 		receipt.Status = scheduler.Rejected
-	case errors.As(err, new(NotSent)), answered && e.passing():
+	case errors.As(err, new(NotSent)), answered && e.transient():
 		receipt.Status = scheduler.Deferred
 	case answered && e.Status < http.StatusInternalServerError && e.Status != http.StatusRequestTimeout:
 		receipt.Status = scheduler.Rejected
@@ -76,9 +76,9 @@ func Declined(err error) scheduler.Receipt {
 // busy matches the ways in which Compute and AKS say that other work is in the way.
 var busy = regexp.MustCompile(`(?i)concurrent request|\bin[ -]progress\b|wait for it to (finish|succeed)|not an active virtual machine scale set vm`)
 
-// passing reports whether a refused write may work after a fresh look. Azure
-// gives one code to both lasting and passing conflicts, so the words decide.
-func (e *Error) passing() bool {
+// transient reports whether a refused write may work after a new read. Azure gives
+// one code to both lasting and transient conflicts, so the message decides.
+func (e *Error) transient() bool {
 	switch e.Status {
 	case http.StatusTooManyRequests, http.StatusPreconditionFailed, http.StatusUnauthorized:
 		return true

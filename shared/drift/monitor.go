@@ -44,5 +44,5 @@ type Rollouts interface {
 	// Start submits a rollout that no person has asked for.
 	Start(ctx context.Context, s service.Submission, from waves.Origin) error
 	// WakeEarly brings a run's next step forward, and reports whether the run was at rest.
-	WakeEarly(ctx context.Context, h state.Holder, rouse bool) bool
+	WakeEarly(ctx context.Context, h state.Holder, fullPoll bool) bool
 }

@@ -22,16 +22,25 @@ const (
 // the window, which is part of the plan.
 func (e *Engine) gates(ctx context.Context, client *azure.Client, r *state.Run) ([]gate.Gate, error) {
 	gates := []gate.Gate{approvalGate(r)}
-	if len(r.Strategy.Alerts) == 0 || r.Direction != scheduler.Forward {
-		return gates, nil
+	if len(r.Strategy.Alerts) > 0 && r.Direction == scheduler.Forward {
+		alerts, err := e.alertsGate(ctx, client, r)
+		if err != nil {
+			return nil, err
+		}
+		gates = append(gates, alerts)
 	}
+	return gates, nil
+}
+
+// alertsGate reads the run's alert rules, unless it has a recent answer.
+func (e *Engine) alertsGate(ctx context.Context, client *azure.Client, r *state.Run) (gate.Alerts, error) {
 	now := e.clock.Now()
 	if now.Sub(r.Alerts.At) >= alertsTTL {
 		if err := e.readAlerts(ctx, client, r, now); err != nil {
-			return nil, err
+			return gate.Alerts{}, err
 		}
 	}
-	return append(gates, gate.Alerts{Firing: r.Alerts.Alarm, Unreadable: r.Alerts.Unheard}), nil
+	return gate.Alerts{Firing: r.Alerts.Firing, Unreadable: r.Alerts.Unreadable}, nil
 }
 
 // approvalGate holds a run whose amended strategy waits for its approval. A rollback
@@ -51,7 +60,7 @@ func (e *Engine) readAlerts(ctx context.Context, client *azure.Client, r *state.
 	r.Alerts = state.AlertReading{At: now, Since: since}
 	switch {
 	case len(fired) > 0:
-		r.Alerts.Alarm = plan.Because(plan.AlertFiring, "%s fired", plan.Name("the alert rule", fired))
+		r.Alerts.Firing = plan.Because(plan.AlertFiring, "%s fired", plan.Name("the alert rule", fired))
 		if r.Hold == nil {
 			// This step acts on the alert. Once resolved, it must not fail the run again after a resume.
 			r.Alerts.Since = time.Time{}
@@ -60,7 +69,7 @@ func (e *Engine) readAlerts(ctx context.Context, client *azure.Client, r *state.
 		r.Alerts.At = time.Time{}
 		return err
 	case err != nil:
-		r.Alerts.Unheard = plan.Because(plan.AlertUnreadable, "the alert rules cannot be read: %v", err)
+		r.Alerts.Unreadable = plan.Because(plan.AlertUnreadable, "the alert rules cannot be read: %v", err)
 	case since.IsZero():
 		r.Alerts.Since = now
 	case now.Sub(since) > alertsLag:

@@ -49,11 +49,11 @@ func (e *Engine) runChange(ctx context.Context, stored *state.Row[state.Run], re
 
 // WakeEarly brings a run's next step forward, and reports whether the run had none
 // scheduled. A failure is only logged, since the step comes in the end all the same.
-func (e *Engine) WakeEarly(ctx context.Context, h state.Holder, rouse bool) (resting bool) {
+func (e *Engine) WakeEarly(ctx context.Context, h state.Holder, fullPoll bool) (resting bool) {
 	err := state.Update(ctx, e.db.RunRef(h.Name, h.Target), func(stored *state.Row[state.Run]) (*state.Change, error) {
 		r := &stored.Value
 		resting = r.Due.IsZero()
-		moved := r.Hurry(rouse, e.clock.Now())
+		moved := r.Hurry(fullPoll, e.clock.Now())
 		if !moved {
 			return nil, nil
 		}

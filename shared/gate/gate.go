@@ -37,6 +37,7 @@ type Answer struct {
 	// Reason is nil if the gate is open.
 	Reason *plan.Reason
 	// RetryAt is when to ask again. It is zero if only a person can open the gate.
+	// The run then rests, so the order that opens the gate must also wake it.
 	RetryAt time.Time
 	// BlocksSuccess is true if a run that has nothing left to start must still sit
 	// out this wait before it succeeds, because the gate may yet fail the release.

@@ -110,7 +110,7 @@ func (o *Outbox) Post(ctx context.Context, d Dispatch) error {
 	}
 	// Booking the next attempt first keeps a repeated message from posting too.
 	n.Due = now.Add(min(firstRetry<<min(n.Tries, 10), slowestRetry))
-	n.Tries = n.Tries + 1
+	n.Tries++
 	if err := o.DB.Save(ctx, d.Partition, stored.Put()); err != nil {
 		return state.IgnoreConflict(err)
 	}

@@ -29,7 +29,7 @@ func (t *Target) Refuse(code Code, format string, args ...any) {
 	}
 }
 
-// Bar refuses the target itself, whatever is asked of it.
+// Bar refuses the plan even in an audit, which [Target.Refuse] lets go on.
 func (t *Target) Bar(code Code, format string, args ...any) {
 	if t.Refusal == nil {
 		t.Refusal = Because(code, format, args...)
@@ -85,7 +85,7 @@ func (t *Target) Seal(changes []field.Change, pins []Pin, more ...string) {
 			Action   field.Action
 			Strategy request.Strategy
 		}{t.ID.Key(), changes, pins, t.Action, strategy})
-		if len(changes) > 0 { // An undo note that someone restores meanwhile voids no review.
+		if len(changes) > 0 { // Leave out the restores, so that the digest holds if someone restores the undo note meanwhile.
 			return Combine(slices.Concat([]string{own}, more))
 		}
 		return Combine(slices.Concat([]string{own}, more, t.Restores))
@@ -93,10 +93,10 @@ func (t *Target) Seal(changes []field.Change, pins []Pin, more ...string) {
 	t.Digest, t.Content = digest(t.Strategy), digest(request.Strategy{})
 }
 
-// Rounds returns how many times the window must turn over to roll machines,
+// Rounds returns how many batches it takes to roll machines,
 // given the zone of each.
-func Rounds(zones []string, window, canary int, crossZone bool) int {
-	window, canary = max(window, 1), min(canary, len(zones))
+func Rounds(zones []string, maxUnavailable, canary int, crossZone bool) int {
+	maxUnavailable, canary = max(maxUnavailable, 1), min(canary, len(zones))
 	perZone := map[string]int{}
 	for _, zone := range zones[canary:] {
 		if crossZone {
@@ -104,9 +104,9 @@ func Rounds(zones []string, window, canary int, crossZone bool) int {
 		}
 		perZone[zone]++
 	}
-	rounds := (canary + window - 1) / window
+	rounds := (canary + maxUnavailable - 1) / maxUnavailable
 	for _, n := range perZone {
-		rounds += (n + window - 1) / window
+		rounds += (n + maxUnavailable - 1) / maxUnavailable
 	}
 	return rounds
 }

@@ -39,7 +39,7 @@ type Audit struct {
 	Temporary bool
 	// Ignored names the fields that something else, such as autoscale, owns.
 	Ignored []string
-	// Baseline, if set, is the ledger to compare the next change with.
+	// Baseline, if set, is the target status to compare the next change with.
 	Baseline *TargetStatus
 }
 

@@ -20,7 +20,7 @@ type Input struct {
 	TargetStatus TargetStatus
 	// Pins are the versions that this rollout has already resolved.
 	Pins []Pin
-	// Earlier is the memo of the attempt that a retry follows.
+	// Earlier is the driver state of the attempt that a retry follows.
 	Earlier json.RawMessage
 	// Audit asks only how the target stands: no preflight, and no refusal for
 	// what the difference would take to mend.
@@ -51,7 +51,7 @@ type Result struct {
 // An Undo is what a rollback would write.
 type Undo struct {
 	Changes []field.Change
-	// Lower holds those of them by which Azure would delete machines of its choice.
+	// Lower holds the changes that lower a count, for which Azure picks the machines to delete.
 	Lower []field.Setting
 	// Destroys says what else they would take for good, if anything.
 	Destroys string
@@ -86,7 +86,7 @@ type TargetStatus struct {
 	Pending []PendingAction `json:"debts,omitempty"`
 	// UpToDate lists machines that Azure calls out of date although they lack nothing.
 	UpToDate []string `json:"level,omitempty"`
-	// Mark is the owner's fingerprint of the custom data that Debts account for.
+	// Mark is the owner's fingerprint of the custom data that the pending actions account for.
 	Mark string `json:"mark,omitempty"`
 	// Release identifies the last model that every machine was seen to have.
 	Release string `json:"release,omitempty"`
@@ -96,7 +96,7 @@ type TargetStatus struct {
 	Power string `json:"power,omitempty"`
 }
 
-// A PendingAction is an action that machines owe for a change that no read can show.
+// A PendingAction is an action that machines still need, for a change that no read can show.
 type PendingAction struct {
 	Field    string   `json:"field"`
 	Machines []string `json:"machines"`

@@ -88,7 +88,7 @@ func ReadNote(tags gjson.Result) *Note {
 	return n
 }
 
-// NoteOf returns a note that only names its rollout, given a tag's word for that.
+// NoteOf returns a note with only the name of its rollout, as taken from a tag.
 func NoteOf(rollout string) *Note {
 	if request.CheckName(rollout) != nil {
 		return &Note{}

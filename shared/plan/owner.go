@@ -33,7 +33,7 @@ func InheritTags(holders ...gjson.Result) Tags {
 // Get returns a tag's value, or "".
 func (t Tags) Get(name string) string { return t.byName[name] }
 
-// An Owner is the say that a target's owner has through its tags.
+// An Owner holds the limits and options that a target's tags set.
 type Owner struct {
 	// KeepsModel is true if another tool owns the model and azroll only rolls.
 	KeepsModel bool

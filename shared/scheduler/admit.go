@@ -71,8 +71,8 @@ func (s *step) hasRoom(b *budget, u unit) bool {
 }
 
 // opsMayQueue reports whether Azure runs this target's operations one at a time, or
-// has yet to show otherwise while one is under way. Behind an unobservable action it
-// is better to start at once: a fragile one may follow, which nothing may overlap.
+// has yet to show otherwise while one is under way. An unobservable action is the
+// exception: a fragile one may follow it and block all overlap, so waiting loses time.
 func (s *step) opsMayQueue() bool {
 	overlapUntried := !s.Overlaps && len(s.Ops) > 0 && !s.Ops[0].Action.Unobservable
 	return s.Serial || overlapUntried

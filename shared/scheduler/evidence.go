@@ -84,7 +84,7 @@ func (r *Run) noteRelease(m *Record, u Unit, now time.Time) {
 	}
 }
 
-// ageOf is how long, at least, a healthy machine has been running what it has.
+// ageOf is how long, at least, a healthy machine has run its current release.
 func (r *Run) ageOf(u Unit) time.Duration {
 	if !u.Reports {
 		return u.SettledFor

@@ -74,11 +74,11 @@ func (r *Run) keepPolling(now time.Time) {
 }
 
 // Hurry brings the next step forward as far as the rate limit allows, and reports
-// whether that is any sooner. With rouse, that step polls in full, and even a paused
+// whether that is any sooner. With fullPoll, that step polls in full, and even a paused
 // run is woken if its target is externally managed.
-func (r *Run) Hurry(rouse bool, now time.Time) bool {
+func (r *Run) Hurry(fullPoll bool, now time.Time) bool {
 	due := later(r.Pace.routine(r.Polled), later(now, r.NotBefore))
-	wakes := rouse && r.ExternallyManaged && r.State == Paused
+	wakes := fullPoll && r.ExternallyManaged && r.State == Paused
 	if r.Resting() && !wakes {
 		return false
 	}
@@ -86,7 +86,7 @@ func (r *Run) Hurry(rouse bool, now time.Time) bool {
 		return false
 	}
 	r.Due = due
-	if rouse {
+	if fullPoll {
 		r.FullPollAt = time.Time{}
 	}
 	return true

@@ -32,8 +32,7 @@ func (r *Run) Amend(t *plan.Target, now time.Time) {
 	r.markProgress(now)
 }
 
-// Refuse ends a run that has written nothing.
-// One that has, under an earlier plan, has failed.
+// Refuse ends a run as refused, or as failed if it wrote under an earlier plan.
 func (r *Run) Refuse(reason *plan.Reason, now time.Time) {
 	if r.Writes > 0 {
 		r.end(now, Failed, reason)

@@ -31,7 +31,7 @@ import (
 // A Run is one rollout's progress on one target.
 type Run struct {
 	Target resource.ID `json:"target"`
-	// Action is the request's.
+	// Action is the request's action, by which the driver picks its work.
 	Action request.Action `json:"action,omitempty"`
 	State  State          `json:"state"`
 	Reason plan.Reason    `json:"reason"`

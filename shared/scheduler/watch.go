@@ -182,8 +182,8 @@ func baking(until time.Time) *plan.Reason {
 	return plan.Because(plan.Baking, "baking until %s", formatTime(until))
 }
 
-// settled reports whether the release is in no doubt, and every machine that has
-// passed on it has been heard from.
+// settled reports whether the release is in no doubt, and no machine that has
+// passed on it is of unknown health.
 func (r *Run) settled(w Work) bool {
 	silent := func(m *Record) bool { return m.onRelease() && !m.Silent.IsZero() }
 	sound := r.verdict.Finding == Sound && !r.Watch.Failed && !w.Withdrawn

@@ -138,9 +138,9 @@ func (r *Run) Logger(ctx context.Context) *zerolog.Logger {
 type AlertReading struct {
 	At time.Time `json:"at"`
 	// Since is the time from which an alert counts even if it has been resolved.
-	Since   time.Time    `json:"since,omitzero"`
-	Alarm   *plan.Reason `json:"alarm,omitempty"`
-	Unheard *plan.Reason `json:"unheard,omitempty"`
+	Since      time.Time    `json:"since,omitzero"`
+	Firing     *plan.Reason `json:"alarm,omitempty"`
+	Unreadable *plan.Reason `json:"unheard,omitempty"`
 }
 
 // RunRef refers to a rollout's run on one target.

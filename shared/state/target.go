@@ -9,7 +9,7 @@ import (
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
-// A Target is what azroll remembers of one between rollouts.
+// A Target is what azroll remembers about a target between rollouts.
 type Target struct {
 	ID     resource.ID       `json:"id"`
 	Status plan.TargetStatus `json:"ledger,omitzero"`

@@ -33,11 +33,11 @@ func (r *Rollout) paused() bool {
 // their turn, which must stop, and which roll back next.
 func (r *Rollout) Advance() {
 	for i := range r.Entries {
-		if e := &r.Entries[i]; !e.Status.State.Ended() && !r.owesRollback(e) {
+		if e := &r.Entries[i]; !e.Status.State.Ended() && !r.awaitsRollback(e) {
 			e.Spec.Orders = len(r.Orders)
 		}
 	}
-	runPaused := func(e Entry) bool { return e.Status.State == scheduler.Paused && !r.owesRollback(&e) }
+	runPaused := func(e Entry) bool { return e.Status.State == scheduler.Paused && !r.awaitsRollback(&e) }
 	halted := r.paused() || slices.ContainsFunc(r.Entries, runPaused)
 	planned := !slices.ContainsFunc(r.Entries, Entry.unplanned)
 	broken := slices.ContainsFunc(r.Entries, Entry.broke)
@@ -92,9 +92,9 @@ func (r *Rollout) pausing(wave int) bool {
 	return slices.ContainsFunc(r.inWave(wave), func(e *Entry) bool { return e.Spec.Unproven != e.Status.Seen.Unproven })
 }
 
-// owesRollback reports whether a run has something to undo, and waits its turn
-// to be told so. One that is at work is told at once.
-func (r *Rollout) owesRollback(e *Entry) bool {
+// awaitsRollback reports whether a run has changes to undo, and waits for its
+// turn to get that order. A run that is still working gets it at once.
+func (r *Rollout) awaitsRollback(e *Entry) bool {
 	if !r.rollingBack() {
 		return false
 	}
@@ -106,16 +106,16 @@ func (r *Rollout) owesRollback(e *Entry) bool {
 func (r *Rollout) goBack() {
 	for wave := len(r.Request.AsWaves()) - 1; wave >= 0; wave-- {
 		entries := r.inWave(wave)
-		if slices.ContainsFunc(entries, func(e *Entry) bool { return !e.Over() || r.owesRollback(e) }) {
+		if slices.ContainsFunc(entries, func(e *Entry) bool { return !e.Over() || r.awaitsRollback(e) }) {
 			slices.Reverse(entries)
-			r.release(wave, entries, r.owesRollback, func(e *Entry) { e.Spec.Orders = len(r.Orders) })
+			r.release(wave, entries, r.awaitsRollback, func(e *Entry) { e.Spec.Orders = len(r.Orders) })
 			return
 		}
 	}
 }
 
-// release calls let for the entries that are due, as far as the wave's max_parallel allows.
-func (r *Rollout) release(wave int, entries []*Entry, due func(*Entry) bool, let func(*Entry)) {
+// release calls start for the entries that are due, as far as the wave's max_parallel allows.
+func (r *Rollout) release(wave int, entries []*Entry, due func(*Entry) bool, start func(*Entry)) {
 	room := r.Request.AsWaves()[wave].MaxParallel
 	for _, e := range entries {
 		if e.working() {
@@ -124,7 +124,7 @@ func (r *Rollout) release(wave int, entries []*Entry, due func(*Entry) bool, let
 	}
 	for _, e := range entries {
 		if room > 0 && due(e) {
-			let(e)
+			start(e)
 			room--
 		}
 	}

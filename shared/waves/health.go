@@ -49,7 +49,7 @@ func (r *Rollout) shareReleaseHealth() {
 			continue
 		}
 		f := releases[e.Status.Release]
-		// A new spec costs a write, so Since is first set when one is due anyway, or the run is watching.
+		// A new spec costs a write, so Since is first set only with another change, or once the run is watching.
 		wanted := e.Behind() || e.Status.Reason.Code == plan.Watching
 		since := f.signalled
 		if e.Status.NoSignal {

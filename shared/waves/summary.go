@@ -12,7 +12,7 @@ import (
 // stateOf returns the state of some of the rollout's runs, taken together: the most
 // pressing state that any of them is in, with that run's reason.
 func (r *Rollout) stateOf(entries []Entry) (scheduler.State, plan.Reason) {
-	if slices.ContainsFunc(entries, func(e Entry) bool { return !e.Over() || r.owesRollback(&e) }) {
+	if slices.ContainsFunc(entries, func(e Entry) bool { return !e.Over() || r.awaitsRollback(&e) }) {
 		return r.activeState(entries)
 	}
 	return r.endedState(entries)
@@ -23,7 +23,7 @@ func (r *Rollout) activeState(entries []Entry) (scheduler.State, plan.Reason) {
 	order := []scheduler.State{scheduler.Paused, scheduler.RollingBack, scheduler.Running, scheduler.Waiting, scheduler.Queued}
 	if r.rollingBack() {
 		order = []scheduler.State{scheduler.Paused, scheduler.RollingBack, scheduler.Waiting}
-		entries = slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return r.owesRollback(&e) })
+		entries = slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return r.awaitsRollback(&e) })
 		if !slices.ContainsFunc(entries, Entry.working) && r.paused() {
 			return scheduler.Paused, *plan.Because(plan.ByOperator, "the rollback is paused")
 		}

@@ -32,7 +32,7 @@ type Monitor struct {
 
 // Check adds to a plan whether its alert rules exist, are switched on and are quiet.
 func (m *Monitor) Check(ctx context.Context, c *azure.Client, t *plan.Target, now time.Time) error {
-	l := look{Monitor: m, client: c, now: now}
+	l := reading{Monitor: m, client: c, now: now}
 	for _, id := range t.Strategy.Alerts {
 		name := "alert rule " + path.Base(id)
 		if r, err := l.rule(ctx, id); err == nil {
@@ -58,7 +58,7 @@ func (m *Monitor) Check(ctx context.Context, c *azure.Client, t *plan.Target, no
 // after it. A rule that is missing or disabled is an error, since it would only
 // seem quiet. One rule's error does not hide that another has fired.
 func (m *Monitor) Fired(ctx context.Context, c *azure.Client, rules []string, since, now time.Time) (names []string, err error) {
-	l := look{Monitor: m, client: c, since: since, now: now}
+	l := reading{Monitor: m, client: c, since: since, now: now}
 	for _, id := range rules {
 		switch fired, ruleErr := l.fired(ctx, id); {
 		case fired:
@@ -80,18 +80,18 @@ type alert struct {
 	Started   time.Time `json:"startDateTime"`
 }
 
-// A look is one question to a monitor.
-type look struct {
+// A reading is one pass over some alert rules.
+type reading struct {
 	*Monitor
 	client     *azure.Client
 	since, now time.Time
 }
 
-func (l *look) rule(ctx context.Context, id string) (rule, error) {
+func (l *reading) rule(ctx context.Context, id string) (rule, error) {
 	return l.rules.Get(id, l.now, shareFor, func() (rule, error) { return readRule(ctx, l.client, id) })
 }
 
-func (l *look) fired(ctx context.Context, id string) (bool, error) {
+func (l *reading) fired(ctx context.Context, id string) (bool, error) {
 	r, err := l.rule(ctx, id)
 	if err != nil {
 		return false, err
@@ -136,7 +136,7 @@ func timeRange(span time.Duration) string {
 	return "30d"
 }
 
-func (l *look) list(ctx context.Context, subscription string, query url.Values) ([]alert, error) {
+func (l *reading) list(ctx context.Context, subscription string, query url.Values) ([]alert, error) {
 	query = maps.Clone(query)
 	query.Set("api-version", "2019-03-01")
 	query.Set("pageCount", "250")

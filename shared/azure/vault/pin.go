@@ -22,7 +22,7 @@ const Tag = "azroll-vaults"
 //
 // The references that the request replaces are what a rollback would deliver, so
 // they are pinned too. One that fails the same checks is dropped from the
-// ledger, and the change then cannot be undone.
+// target's status, and the change then cannot be undone.
 func Pin(ctx context.Context, c *azure.Client, in *plan.Input, tags plan.Tags, table field.Table) (pins []plan.Pin, refusal *plan.Reason, err error) {
 	p := pinner{azure: c, in: in, allowed: tags.Get(Tag), table: table, forms: map[string]field.Type{}}
 	set := slices.Clone(in.Request.Set)

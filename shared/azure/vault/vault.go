@@ -63,7 +63,7 @@ func Recall(ctx context.Context, c *azure.Client, pins []plan.Pin, secrets field
 		if err != nil {
 			return err
 		}
-		// Its own key leaves alone the form in which a send needs the value.
+		// Use a separate key, so that the value prepared for sending is not overwritten.
 		secrets["recalled "+r.String()] = encode(text)
 	}
 	return nil

@@ -58,7 +58,7 @@ func (m *DriverState) Unwritten(run *scheduler.Run, stage string, model Model) W
 			w.values = append(w.values, value{suspended.path, "true"})
 		}
 	}
-	// A stage that restores one suspension writes no tags if that is on already.
+	// A stage that switches a setting back on leaves the note alone if the setting is already on.
 	writesNote := len(w.values) > 0 || stage == stageRestore || !restores(stage)
 	if writesNote && !m.ExternallyManaged {
 		w.tags = append(w.tags, m.noteTags(run, stage, model)...)

@@ -21,9 +21,9 @@ const (
 	// message, less room for its ID and headers.
 	MaxBody = 255 << 10
 
-	// sendPatience bounds one Send with all of its retries, however the client
+	// sendTimeout bounds one Send with all of its retries, however the client
 	// was configured, since a step must end in seconds.
-	sendPatience = 30 * time.Second
+	sendTimeout = 30 * time.Second
 )
 
 // Sender implements [queue.Sender]. It is safe for use by many goroutines.
@@ -52,7 +52,7 @@ func (s *Sender) Send(ctx context.Context, m queue.Message) error {
 	if err := check(m); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, sendPatience)
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
 	err := s.sender.SendMessage(ctx, &azservicebus.Message{
 		MessageID:            &m.ID,
@@ -69,7 +69,7 @@ func (s *Sender) Send(ctx context.Context, m queue.Message) error {
 // Probe attaches to the queue and sends nothing. Service Bus checks the queue's
 // name and the right to send when a link is attached, which making a batch does.
 func (s *Sender) Probe(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, sendPatience)
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
 	if _, err := s.sender.NewMessageBatch(ctx, nil); err != nil {
 		return fmt.Errorf("attach to Service Bus queue %q: %w", s.queue, err)

@@ -17,8 +17,8 @@ const (
 	pollEvery       = time.Second
 	pollRemoteEvery = 3 * time.Second
 	quickestPoll    = 100 * time.Millisecond
-	// lastLook bounds the read that reports where Ctrl-C left a rollout.
-	lastLook = 2 * time.Second
+	// finalPollTimeout bounds the read that reports where Ctrl-C left a rollout.
+	finalPollTimeout = 2 * time.Second
 )
 
 // A follower shows one rollout's progress: live on a terminal, and otherwise as
@@ -47,8 +47,8 @@ func (a *app) follower(ctx context.Context, b backend, name string) (*follower, 
 }
 
 // await gives a request that is still on the queue some real time to arrive.
-func (f *follower) await(ctx context.Context, patience time.Duration) error {
-	for deadline := time.Now().Add(patience); ; {
+func (f *follower) await(ctx context.Context, timeout time.Duration) error {
+	for deadline := time.Now().Add(timeout); ; {
 		_, err := f.backend.Status(ctx, f.name)
 		if !errors.Is(err, service.ErrNotFound) || time.Now().After(deadline) {
 			return err
@@ -74,7 +74,7 @@ func (f *follower) run(ctx context.Context, carryOn string) error {
 }
 
 func (f *follower) interrupted(ctx context.Context, carryOn string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLook)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finalPollTimeout)
 	defer cancel()
 	view, err := f.backend.Status(ctx, f.name)
 	if err != nil {
@@ -111,7 +111,7 @@ func (f *follower) untilAtRest(ctx context.Context) (service.Rollout, error) {
 	ticker := time.NewTicker(f.interval())
 	defer ticker.Stop()
 	for {
-		if view, err = f.look(ctx); err != nil || view.AtRest && driven == nil {
+		if view, err = f.poll(ctx); err != nil || view.AtRest && driven == nil {
 			return view, err
 		}
 		select {
@@ -122,7 +122,7 @@ func (f *follower) untilAtRest(ctx context.Context) (service.Rollout, error) {
 			if err != nil {
 				return view, err
 			}
-			return f.look(ctx)
+			return f.poll(ctx)
 		}
 	}
 }
@@ -154,9 +154,9 @@ func (f *follower) drive(ctx context.Context) (result <-chan error, stop func())
 	}
 }
 
-// look reads the status before the history, so that a rollout at rest has all
+// poll reads the status before the history, so that a rollout at rest has all
 // its events shown.
-func (f *follower) look(ctx context.Context) (service.Rollout, error) {
+func (f *follower) poll(ctx context.Context) (service.Rollout, error) {
 	view, err := patiently(ctx, f, f.backend.Status)
 	if err != nil {
 		return view, err

@@ -32,9 +32,9 @@ const (
 		PRIMARY KEY (part, name)
 	) STRICT`
 
-	// lockPatience is how long a call waits for another process to finish.
-	lockPatience = 30 * time.Second
-	lockRetry    = 5 * time.Millisecond
+	// lockTimeout is how long a call waits for another process to finish.
+	lockTimeout = 30 * time.Second
+	lockRetry   = 5 * time.Millisecond
 )
 
 // Open opens the store in dir. It creates the folder and the database if they
@@ -122,7 +122,7 @@ func address(path string) string {
 
 // do runs op, again while another process holds the lock, and explains its error.
 func (s *Store) do(ctx context.Context, op func() error) error {
-	deadline := time.Now().Add(lockPatience)
+	deadline := time.Now().Add(lockTimeout)
 	for {
 		err := op()
 		if err != nil && ctx.Err() != nil {
@@ -149,7 +149,7 @@ func (s *Store) explain(err error) error {
 	case codes.SQLITE_OK:
 		return err
 	case codes.SQLITE_BUSY:
-		cause = "has been locked by another process for " + lockPatience.String() + "; is an azroll suspended?"
+		cause = "has been locked by another process for " + lockTimeout.String() + "; is an azroll suspended?"
 	case codes.SQLITE_FULL:
 		cause = "cannot grow, because the disk is full; nothing was saved"
 	case codes.SQLITE_READONLY, codes.SQLITE_CANTOPEN, codes.SQLITE_PERM:
