@@ -60,8 +60,7 @@ func (s *step) beingCreated(u unit) bool {
 }
 
 // trackHealthyTime keeps the time since which a unit has been healthy. Its own report
-// may date that before this poll. It can be before the previous poll only if the unit
-// never stopped serving.
+// can move that time back, but no further than the previous poll.
 func (s *step) trackHealthyTime(u unit, healthy bool) {
 	switch {
 	case !healthy:
@@ -69,8 +68,6 @@ func (s *step) trackHealthyTime(u unit, healthy bool) {
 	case s.longGap():
 		u.HealthySince = s.now
 	case !u.HealthySince.IsZero():
-	case u.Unbroken && u.underWay():
-		u.HealthySince = later(s.now.Add(-u.HealthyFor), later(u.Started, u.Accepted))
 	default:
 		u.HealthySince = later(s.now.Add(-u.HealthyFor), s.Polled)
 	}

@@ -127,8 +127,6 @@ type Unit struct {
 	Released bool
 	// Reports is true if its application reports, and dates, its own health.
 	Reports bool
-	// Unbroken is true if no probe has found it unhealthy, before its operation or since.
-	Unbroken bool
 	// Why says why the unit is not healthy.
 	Why string
 	// Quote is Azure's own words on a fault. The engine adds them to Why, without secrets.

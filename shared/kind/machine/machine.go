@@ -81,8 +81,6 @@ type Standard struct {
 	Agent bool
 	// Rebooted is true if azroll has rebooted it, which voids every earlier report.
 	Rebooted bool
-	// Served is true if it was healthy when azroll began to change it.
-	Served bool
 	// Now is Azure's time, since its timestamps compare only with each other.
 	Now time.Time
 }
@@ -90,10 +88,6 @@ type Standard struct {
 // reportLasts is how long a healthy report from before the last operation stays
 // in doubt. An application that the operation broke has said so by then.
 const reportLasts = 2 * time.Minute
-
-// probeInterval is the shortest time between two probes of an application, so a
-// report that follows an operation as closely is that of the first probe after it.
-const probeInterval = 5 * time.Second
 
 // Judge fills in a unit's power and health.
 func (v View) Judge(u *scheduler.Unit, s Standard) {
@@ -118,8 +112,7 @@ func (v View) Judge(u *scheduler.Unit, s Standard) {
 		// Azure rounds a report's time down to the second, so count from the next one.
 		// Time before the end of the last operation never counts as healthy.
 		since := v.ReportedAt.Add(time.Second)
-		u.Unbroken = s.Served && !s.Rebooted && v.ReportedAt.Sub(v.ProvisionedAt) <= probeInterval
-		if u.Unbroken || since.Before(v.ProvisionedAt) {
+		if since.Before(v.ProvisionedAt) {
 			since = v.ProvisionedAt
 		}
 		u.HealthyFor = max(0, s.Now.Sub(since))

@@ -7,18 +7,17 @@ import (
 	"github.com/azroll/azroll/shared/scheduler"
 )
 
-func TestTheGateStartsWithTheOperationsEndOnlyIfNoProbeFailed(t *testing.T) {
+func TestTheGateStartsWithTheFirstHealthyReport(t *testing.T) {
 	ended := time.Date(2027, time.January, 4, 9, 0, 0, 0, time.UTC)
 	for name, c := range map[string]struct {
 		reportedAfter time.Duration
 		standard      Standard
 		healthyFor    time.Duration
 	}{
-		"the first probe after an update": {4 * time.Second, Standard{Served: true}, 20 * time.Second},
-		"a later probe":                   {9 * time.Second, Standard{Served: true}, 10 * time.Second},
-		"after a reboot":                  {4 * time.Second, Standard{Served: true, Rebooted: true}, 15 * time.Second},
-		"broken before":                   {4 * time.Second, Standard{}, 15 * time.Second},
-		"a report from before the update": {-time.Minute, Standard{Served: true}, 0},
+		"the first probe after an update": {4 * time.Second, Standard{}, 15 * time.Second},
+		"a later probe":                   {9 * time.Second, Standard{}, 10 * time.Second},
+		"after a reboot":                  {4 * time.Second, Standard{Rebooted: true}, 15 * time.Second},
+		"a report from before the update": {-time.Minute, Standard{}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := View{Provisioning: "succeeded", ProvisionedAt: ended, Power: "running", Report: "healthy", ReportedAt: ended.Add(c.reportedAfter)}

@@ -80,14 +80,13 @@ func (o observer) judged(i *Instance) scheduler.Unit {
 		Reports:  i.reports || givenExtension || keepsExtension,
 		Agent:    o.Agent,
 		Rebooted: p.Cost >= field.Restart,
-		Served:   o.workedOn(o.run.Direction, i) && p.Was == scheduler.WasServing,
 		Now:      o.Now,
 	})
 	return u
 }
 
-// workedOn reports whether an operation in a direction has reached an instance. That it
-// shows as up to date is no proof: so it does in a listing from before the model's write.
+// workedOn reports whether an operation in a direction has reached an instance. Showing
+// as up to date is no proof, since a listing from before the model's write shows that too.
 func (o observer) workedOn(direction scheduler.Direction, i *Instance) bool {
 	p := o.progress(direction, i)
 	return p.Sent > 0 && (len(p.Proven) > 0 || !i.view.ProvisionedAt.Equal(o.Members[i.ID].Provisioned))
