@@ -47,9 +47,7 @@ func (s *step) place(u unit, op *Operation) {
 	case op != nil:
 		u.Phase = Acting
 		u.Detail = op.Action.String()
-		// Healthy time already counts while only the result of the last action is awaited.
-		onLastAction := op.Begun && len(u.Todo) <= 1
-		s.trackHealthyTime(u, onLastAction && u.serves())
+		u.HealthySince = time.Time{}
 	case s.stage.Machines && slices.Contains(s.Skip, u.id()):
 		s.skip(u, "the operator skipped it")
 	case u.Phase == Skipped && u.Stopped && !u.Ended.IsZero(): // It stays skipped while it is stopped.
