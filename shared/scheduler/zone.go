@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"slices"
+
 	"github.com/azroll/azroll/shared/request"
 )
 
@@ -45,24 +47,11 @@ func (s *step) inCurrentZone(u unit) bool {
 	return s.Strategy.CrossZone || u.zone() == s.stage.Zone
 }
 
-// chooseZone sets the stage's current zone, which stays while any of its machines
-// wait. Going forward, the next is the fullest zone, where the canary is least likely
-// to cost an extra batch. A rollback takes the zone of the first machine that waits.
+// chooseZone sets the stage's current zone. It stays while any of its machines wait,
+// and is then that of the first machine that waits.
 func (s *step) chooseZone(waiting []unit) {
-	count := map[string]int{}
-	for _, u := range waiting {
-		count[u.zone()]++
-	}
-	if len(waiting) == 0 || count[s.stage.Zone] > 0 {
-		return
-	}
-	if s.Direction == Back {
+	inZone := func(u unit) bool { return u.zone() == s.stage.Zone }
+	if len(waiting) > 0 && !slices.ContainsFunc(waiting, inZone) {
 		s.stage.Zone = waiting[0].zone()
-		return
-	}
-	for _, u := range waiting {
-		if count[u.zone()] > count[s.stage.Zone] {
-			s.stage.Zone = u.zone()
-		}
 	}
 }
