@@ -68,7 +68,7 @@ func (s *step) nextPoll() time.Time {
 func (s *step) needsNoPollUntil(u unit) time.Time {
 	minHealthy := time.Duration(s.Strategy.MinHealthyTime)
 	switch {
-	case !s.stage.Machines || len(s.units) == 1, s.racing() && !u.Busy:
+	case !s.stage.Machines || len(s.units) == 1:
 		return s.now
 	case u.Busy && (len(u.Todo) > 1 || !u.Reports):
 		return u.Accepted.Add(quickestAction)
