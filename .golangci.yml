@@ -121,7 +121,7 @@ linters:
           deny:
             - {pkg: "github.com/azroll/azroll/shared/kind/scaleset/", desc: a kind does not import a driver}
             - {pkg: "github.com/azroll/azroll/shared/kind/vm/", desc: a kind does not import a driver}
-            - {pkg: "github.com/azroll/azroll/shared/kind/nodepool/", desc: a kind does not import a driver}
+            - {pkg: "github.com/azroll/azroll/shared/kind/nodepool/driver", desc: a kind does not import a driver}
         engine:
           list-mode: lax
           files:

@@ -86,7 +86,9 @@ func needsApproval(name string) step {
 }
 
 func approve(r *waves.Rollout) {
-	r.Approve(service.Steering{Digest: r.Digest(r.Approvable())}, false, noon)
+	if refusal := r.Approve(service.Steering{Digest: r.Digest(r.Approvable())}, false, noon); refusal != nil {
+		panic(refusal)
+	}
 }
 
 func order(verb scheduler.Verb) step {
