@@ -80,7 +80,7 @@ func ServiceBus(t testing.TB) *Bus {
 // address that the script listens on, and the rest of what it reports.
 func start(t testing.TB, script string, env ...string) (address string, reports *json.Decoder) {
 	t.Helper()
-	cmd := exec.Command(OnPath(t, "node"), filepath.Join(Root(t), "infra", "peers", "node", script))
+	cmd := exec.Command(OnPath(t, "node"), filepath.Join(Root(t), "test", "peers", "node", script))
 	cmd.Env = append(append(os.Environ(), env...), "NODE_PATH="+Need(t, NodeModules))
 	cmd.Dir = t.TempDir()
 	var log bytes.Buffer
