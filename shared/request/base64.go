@@ -32,15 +32,16 @@ func base64Type(row field.Row) valueType {
 			if err != nil {
 				return nil, fmt.Errorf("is not valid base64: its length or = padding is wrong; if it is plain text, put it in a file and name that with %s", name+fileSuffix)
 			}
-			if isFileName(text, data) {
-				return nil, fmt.Errorf("must be base64, but looks like the name of a file; to send a file, name it with %s", name+fileSuffix)
-			}
 			return data, checkBytes(data, row)
 		},
 	})
 	return valueType{schema: t.schema, read: func(b *binder, e entry) []field.Setting {
 		if e.value.kind == mapNode { // cloud-init, pasted in, is YAML itself
 			b.fail(e, "%v", plain)
+			return nil
+		}
+		if !e.value.quoted && isFileName(e.value.text) {
+			b.fail(e, "must be base64, but looks like the name of a file; to send a file, name it with %s, or if it is base64, put it in quotes", name+fileSuffix)
 			return nil
 		}
 		return t.read(b, e)
@@ -64,9 +65,13 @@ func hasWords(text string) bool {
 
 // isFileName tells config/cloudinit, which would decode, from the base64 of a few
 // binary bytes, in which about two letters of five are capitals.
-func isFileName(text string, decoded []byte) bool {
+func isFileName(text string) bool {
 	const longestName = 255
 	text = strings.TrimSpace(text)
+	decoded, err := base64.StdEncoding.DecodeString(text)
+	if err != nil {
+		return false
+	}
 	if len(text) > longestName || strings.ContainsAny(text, "+=") || utf8.Valid(decoded) {
 		return false
 	}

@@ -39,6 +39,14 @@ func marshal(t rapid.TB, v any) []byte {
 	return data
 }
 
+func TestBase64ThatReadsAsAWordSurvives(t *testing.T) {
+	r, err := parser.Parse([]byte(head + `set: {user_data: "aaaa"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkRoundTrip(t, r)
+}
+
 func TestRoundTrip(t *testing.T) {
 	id, err := resource.Parse(target)
 	if err != nil {

@@ -51,7 +51,8 @@ func (r *jsonReader) value(depth int) (*node, error) {
 		n.kind = listNode
 	default:
 		n.kind, n.text = scalarNode, fmt.Sprint(token)
-		if _, quoted := token.(string); !quoted {
+		_, n.quoted = token.(string)
+		if !n.quoted {
 			n.typed = n.text
 		}
 	}

@@ -24,7 +24,9 @@ type node struct {
 	kind kind
 	text string
 	// typed is the JSON of a scalar that was written as a number or a boolean.
-	typed   string
+	typed string
+	// quoted is true of a scalar that was written in quotes.
+	quoted  bool
 	items   []*node
 	entries []entry
 }

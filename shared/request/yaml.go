@@ -55,6 +55,7 @@ func (r *yamlReader) value(y *yaml.Node, depth int) (*node, error) {
 		return n, r.items(n, y.Content, depth+1)
 	case tag != "!!null":
 		n.kind, n.typed = scalarNode, typedJSON(y)
+		n.quoted = y.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
 	case y.Value != "":
 		n.kind = nullNode
 	}
